@@ -1,0 +1,7 @@
+/* Cria's model runtime. This is the one header to include; each topic has a header of its own under llama/. */
+#ifndef LLAMA_H
+#define LLAMA_H
+
+#include "llama/base.h"
+
+#endif

@@ -1,0 +1,24 @@
+set(CRIA_TEST_DATA ${PROJECT_SOURCE_DIR}/../shared/data CACHE PATH "Public test files; tests that need them skip without")
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+add_library(test-support STATIC ${support_sources})
+target_include_directories(test-support PUBLIC .)
+target_link_libraries(test-support PUBLIC common llama-internal PkgConfig::CMOCKA)
+target_compile_definitions(test-support PUBLIC TEST_DATA_DIR="${CRIA_TEST_DATA}"
+  TEST_FIXTURE_DIR="${CMAKE_CURRENT_SOURCE_DIR}/fixtures" TEST_TOOL_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+
+# Each <layer>/<folder>/test_<topic>.c is a program and a test, named <layer>-<folder>-<topic>. It sees its own
+# layer's private headers.
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.c)
+foreach(source ${test_sources})
+  string(REGEX MATCH "^[a-z]+" layer ${source})
+  string(REGEX REPLACE "test_|\\.c$" "" name ${source})
+  string(REPLACE "/" "-" name ${name})
+  add_executable(${name} ${source})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/${layer}/src)
+  target_link_libraries(${name} PRIVATE test-support)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
+endforeach()

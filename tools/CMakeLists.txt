@@ -1,0 +1,7 @@
+# Builds the folder <name> into the program llama-<name>. Further arguments are libraries that it needs.
+function(cria_add_tool name)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.c)
+  add_executable(llama-${name} ${sources})
+  target_link_libraries(llama-${name} PRIVATE common llama ${ARGN})
+  install(TARGETS llama-${name})
+endfunction()
