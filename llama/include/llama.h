@@ -3,5 +3,6 @@
 #define LLAMA_H
 
 #include "llama/base.h"
+#include "llama/vocab.h"
 
 #endif

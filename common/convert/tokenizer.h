@@ -1,0 +1,10 @@
+/* The tokenizer's share of converting a Hugging Face checkpoint. */
+#pragma once
+
+#include "ggml.h"
+
+struct gguf_context;
+
+/* Sets every tokenizer.* key of `out`, chat templates included, from the tokenizer.json or tokenizer.model in
+ * `folder`. The token list is padded with unused tokens up to `n_embedding_rows`; 0 keeps the tokenizer's own size. */
+bool convert_tokenizer(const char *folder, size_t n_embedding_rows, struct gguf_context *out);
