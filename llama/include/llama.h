@@ -3,6 +3,7 @@
 #define LLAMA_H
 
 #include "llama/base.h"
+#include "llama/sampling.h"
 #include "llama/vocab.h"
 
 #endif
