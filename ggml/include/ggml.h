@@ -3,9 +3,11 @@
 #define GGML_H
 
 #include "ggml/error.h"
+#include "ggml/gguf.h"
 #include "ggml/heap.h"
 #include "ggml/log.h"
 #include "ggml/macros.h"
 #include "ggml/paged.h"
+#include "ggml/types.h"
 
 #endif
