@@ -3,7 +3,7 @@
 #ifndef GGML_CPU_H
 #define GGML_CPU_H
 
-#include "macros.h"
+#include "device.h"
 
 GGML_BEGIN_DECLS
 

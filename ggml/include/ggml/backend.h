@@ -1,0 +1,43 @@
+/* Backends: what computes graphs. One thread at a time may use a backend. */
+#ifndef GGML_BACKEND_H
+#define GGML_BACKEND_H
+
+#include "buffer.h"
+#include "graph.h"
+
+GGML_BEGIN_DECLS
+
+typedef struct ggml_backend *ggml_backend_t;
+typedef void *ggml_backend_graph_plan_t;
+
+GGML_API void ggml_backend_free(ggml_backend_t backend);
+GGML_API const char *ggml_backend_name(ggml_backend_t backend);
+GGML_API ggml_guid_t ggml_backend_guid(ggml_backend_t backend);
+GGML_API ggml_backend_dev_t ggml_backend_get_device(ggml_backend_t backend);
+GGML_API bool ggml_backend_supports_op(ggml_backend_t backend, const struct ggml_tensor *op);
+GGML_API bool ggml_backend_supports_buft(ggml_backend_t backend, ggml_backend_buffer_type_t buft);
+
+GGML_API ggml_backend_buffer_type_t ggml_backend_get_default_buffer_type(ggml_backend_t backend);
+GGML_API ggml_backend_buffer_t ggml_backend_alloc_buffer(ggml_backend_t backend, size_t size);
+GGML_API size_t ggml_backend_get_alignment(ggml_backend_t backend);
+GGML_API size_t ggml_backend_get_max_size(ggml_backend_t backend);
+
+/* Every tensor of the graph must have memory. */
+GGML_API enum ggml_status ggml_backend_graph_compute(ggml_backend_t backend, struct ggml_cgraph *cgraph);
+
+/* A plan computes a graph any number of times. The graph must outlive it, and its tensors must stay where they are. */
+GGML_API ggml_backend_graph_plan_t ggml_backend_graph_plan_create(ggml_backend_t backend, struct ggml_cgraph *cgraph);
+GGML_API enum ggml_status ggml_backend_graph_plan_compute(ggml_backend_t backend, ggml_backend_graph_plan_t plan);
+GGML_API void ggml_backend_graph_plan_free(ggml_backend_t backend, ggml_backend_graph_plan_t plan);
+
+/* These may return before their work is done, which ggml_backend_synchronize waits for. On the CPU they never do. */
+GGML_API enum ggml_status ggml_backend_graph_compute_async(ggml_backend_t backend, struct ggml_cgraph *cgraph);
+GGML_API void ggml_backend_tensor_set_async(ggml_backend_t backend, struct ggml_tensor *tensor, const void *data,
+                                            size_t offset, size_t size);
+GGML_API void ggml_backend_tensor_get_async(ggml_backend_t backend, const struct ggml_tensor *tensor, void *data,
+                                            size_t offset, size_t size);
+GGML_API void ggml_backend_synchronize(ggml_backend_t backend);
+
+GGML_END_DECLS
+
+#endif

@@ -1,0 +1,101 @@
+/* What a backend implements. The public functions check their arguments before they call these tables; a function
+ * that fails sets the error. */
+#pragma once
+
+#include "ggml.h"
+
+struct buffer_type_vtable {
+    ggml_backend_buffer_t (*alloc_buffer)(ggml_backend_buffer_type_t type, size_t size);
+    /* Optional: ggml_nbytes. */
+    size_t (*alloc_size)(ggml_backend_buffer_type_t type, const struct ggml_tensor *tensor);
+};
+
+struct ggml_backend_buffer_type {
+    const struct buffer_type_vtable *vtable;
+    const char *name;
+    ggml_backend_dev_t device; /* NULL means the CPU */
+    size_t alignment;          /* a power of two */
+    size_t max_size;           /* 0 means no limit */
+    bool is_host;
+    void *context;
+};
+
+/* Ranges are never empty, and lie within the tensor, which may be a view. */
+struct buffer_vtable {
+    /* Optional: releases `base` and `context`. */
+    void (*release)(ggml_backend_buffer_t buffer);
+    /* Optional: called once a tensor or a view has its address. False refuses the tensor. */
+    bool (*init_tensor)(ggml_backend_buffer_t buffer, struct ggml_tensor *tensor);
+    bool (*set_tensor)(struct ggml_tensor *tensor, const void *data, size_t offset, size_t size);
+    bool (*get_tensor)(const struct ggml_tensor *tensor, void *data, size_t offset, size_t size);
+    /* Optional: set_tensor with a filled copy. */
+    bool (*memset_tensor)(struct ggml_tensor *tensor, uint8_t value, size_t offset, size_t size);
+    void (*clear)(ggml_backend_buffer_t buffer, uint8_t value);
+};
+
+/* An allocator may move this struct, so `context` must not point back to it. */
+struct ggml_backend_buffer {
+    const struct buffer_vtable *vtable;
+    ggml_backend_buffer_type_t type;
+    void *base;
+    size_t size;
+    enum ggml_backend_buffer_usage usage;
+    void *context;
+};
+
+/* Moves `buffer` to the heap. On failure it releases it and returns NULL. */
+ggml_backend_buffer_t backend_buffer_new(struct ggml_backend_buffer buffer);
+
+struct backend_vtable {
+    /* Frees the backend itself too. */
+    void (*free)(ggml_backend_t backend);
+    /* The graph has passed cgraph_check_ready, and the device supports its buffers; refusing an op is up to this
+     * function. The graph outlives the plan, and its tensors stay where they are. */
+    void *(*graph_plan_create)(ggml_backend_t backend, const struct ggml_cgraph *graph);
+    enum ggml_status (*graph_plan_compute)(ggml_backend_t backend, void *plan);
+    /* Must not read the graph, whose tensors may have moved. */
+    void (*graph_plan_free)(ggml_backend_t backend, void *plan);
+    /* Optional, for a backend whose graph_plan_compute returns early. */
+    void (*synchronize)(ggml_backend_t backend);
+};
+
+struct ggml_backend {
+    const struct backend_vtable *vtable;
+    ggml_guid_t guid;
+    ggml_backend_dev_t device; /* also gives the backend its name */
+    void *context;
+};
+
+struct device_vtable {
+    void (*memory)(ggml_backend_dev_t device, size_t *free, size_t *total);
+    ggml_backend_t (*init_backend)(ggml_backend_dev_t device, const char *params);
+    ggml_backend_buffer_type_t (*buffer_type)(ggml_backend_dev_t device);
+    /* Optional: a list ended by NULL. */
+    ggml_backend_buffer_type_t *(*extra_buffer_types)(ggml_backend_dev_t device);
+    /* Optional. */
+    ggml_backend_buffer_t (*buffer_from_host_ptr)(ggml_backend_dev_t device, void *ptr, size_t size);
+    bool (*supports_op)(ggml_backend_dev_t device, const struct ggml_tensor *node);
+    bool (*supports_buffer_type)(ggml_backend_dev_t device, ggml_backend_buffer_type_t type);
+};
+
+struct ggml_backend_device {
+    const struct device_vtable *vtable;
+    ggml_backend_reg_t reg;
+    const char *name;
+    const char *description;
+    enum ggml_backend_dev_type type;
+    void *context;
+};
+
+struct reg_vtable {
+    size_t (*device_count)(ggml_backend_reg_t reg);
+    ggml_backend_dev_t (*device)(ggml_backend_reg_t reg, size_t index);
+    /* Optional. "ggml_backend_dev_get_extra_bufts" is answered for every registration before this is asked. */
+    void *(*proc_address)(ggml_backend_reg_t reg, const char *name);
+};
+
+struct ggml_backend_reg {
+    const struct reg_vtable *vtable;
+    const char *name;
+    void *context;
+};
