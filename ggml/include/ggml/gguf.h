@@ -87,7 +87,7 @@ GGML_API const char *gguf_get_val_str(const struct gguf_context *ctx, int64_t ke
 GGML_API const void *gguf_get_val_data(const struct gguf_context *ctx, int64_t key_id); /* not for strings */
 
 GGML_API enum gguf_type gguf_get_arr_type(const struct gguf_context *ctx, int64_t key_id);
-GGML_API size_t gguf_get_arr_n(const struct gguf_context *ctx, int64_t key_id);
+GGML_API size_t gguf_get_arr_n(const struct gguf_context *ctx, int64_t key_id);         /* 1 for a single value */
 GGML_API const void *gguf_get_arr_data(const struct gguf_context *ctx, int64_t key_id); /* not for strings */
 GGML_API const char *gguf_get_arr_str(const struct gguf_context *ctx, int64_t key_id, size_t i);
 
@@ -136,7 +136,7 @@ GGML_API int64_t gguf_remove_key(struct gguf_context *ctx, const char *key);    
 /* Appends a tensor under its name. Its data is not copied, and must stay in place until the file is written. */
 GGML_API void gguf_add_tensor(struct gguf_context *ctx, const struct ggml_tensor *tensor);
 
-/* Appends a tensor without data, for writers that stream it after the metadata. */
+/* Appends a tensor without data, for gguf_write_from_source or `only_meta`. */
 GGML_API void gguf_declare_tensor(struct gguf_context *ctx, const char *name, enum ggml_type type, int n_dims,
                                   const int64_t *ne);
 GGML_API void gguf_set_tensor_type(struct gguf_context *ctx, const char *name, enum ggml_type type);
@@ -149,6 +149,14 @@ GGML_API void gguf_set_tensor_data(struct gguf_context *ctx, const char *name, c
 /* Writes under a temporary name and renames, so that a failure leaves an existing file as it was. */
 GGML_API bool gguf_write_to_file(const struct gguf_context *ctx, const char *fname, bool only_meta);
 GGML_API bool gguf_write_to_file_ptr(const struct gguf_context *ctx, FILE *file, bool only_meta);
+
+/* As gguf_write_to_file, for data that is made while it is written: `source` is called for each tensor in order, and
+ * appends exactly its bytes, in any pieces. To fail, it records an error and returns false. */
+struct gguf_output;
+typedef bool (*gguf_tensor_source)(struct gguf_output *output, int64_t tensor_id, void *user_data);
+GGML_API bool gguf_write_from_source(const struct gguf_context *ctx, const char *fname, gguf_tensor_source source,
+                                     void *user_data);
+GGML_API bool gguf_output_append(struct gguf_output *output, const void *bytes, size_t size);
 
 /* What `only_meta` writes, for a buffer of the caller's. */
 GGML_API size_t gguf_get_meta_size(const struct gguf_context *ctx);
