@@ -70,3 +70,6 @@ bool sampling_options_add_bias(struct sampling_options *options, const char *tex
 
 /* The breaker "none" removes all breakers, the default ones too. */
 bool sampling_options_add_dry_breaker(struct sampling_options *options, const char *breaker);
+
+/* Fails, naming the option, if a number is outside its range. */
+bool sampling_options_check(const struct sampling_options *options);
