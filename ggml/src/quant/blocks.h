@@ -8,7 +8,7 @@
 #include <assert.h>
 #include <stdint.h>
 
-#include "quant/half.h"
+#include "half.h"
 
 enum { SMALL_BLOCK = 32, SUPER_BLOCK = 256, NVFP4_BLOCK = 64, Q1_0_BLOCK = 128 }; /* weights in a block */
 
