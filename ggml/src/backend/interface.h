@@ -4,6 +4,15 @@
 
 #include "ggml.h"
 
+/* The status for the thread's last error. */
+static inline enum ggml_status failure_status(void) {
+    return ggml_last_error()->kind == GGML_ERROR_NO_MEMORY ? GGML_STATUS_ALLOC_FAILED : GGML_STATUS_FAILED;
+}
+
+/* Fails unless the argument that `what` names is there. */
+#define REQUIRE_ARGUMENT(argument, what)                                                                               \
+    ((argument) || (ggml_set_error(GGML_ERROR_INVALID, "the " what " is NULL"), false))
+
 struct buffer_type_vtable {
     ggml_backend_buffer_t (*alloc_buffer)(ggml_backend_buffer_type_t type, size_t size);
     /* Optional: ggml_nbytes. */
@@ -32,6 +41,9 @@ struct buffer_vtable {
     bool (*memset_tensor)(struct ggml_tensor *tensor, uint8_t value, size_t offset, size_t size);
     void (*clear)(ggml_backend_buffer_t buffer, uint8_t value);
 };
+
+/* For host memory that someone else owns. It also serves tensors that have data but no buffer. */
+extern const struct buffer_vtable borrowed_memory_vtable;
 
 /* An allocator may move this struct, so `context` must not point back to it. */
 struct ggml_backend_buffer {

@@ -33,7 +33,8 @@ int cgraph_id(const struct ggml_cgraph *graph, const struct ggml_tensor *tensor)
 /* How many operands of the graph's nodes are `tensor`. A view of it counts once, however often the view is used. */
 int cgraph_use_count(const struct ggml_cgraph *graph, const struct ggml_tensor *tensor);
 
-/* Whether exactly one node reads `tensor` and the caller does not, so that a fused kernel need not write it. */
+/* Whether `tensor` owns its memory, one node reads it and the caller does not, so that a fused kernel need not write
+ * it. */
 bool cgraph_is_private(const struct ggml_cgraph *graph, const struct ggml_tensor *tensor);
 
 /* Nodes [first, end) as a graph that shares the arrays and the use counts of the whole. */

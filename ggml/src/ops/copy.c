@@ -1,0 +1,74 @@
+#include "core/context.h"
+#include "ops/rules.h"
+
+static bool is_plain(enum ggml_type type) {
+    return type == GGML_TYPE_F32 || type == GGML_TYPE_F16 || type == GGML_TYPE_BF16 || type == GGML_TYPE_I32;
+}
+
+static bool converts(enum ggml_type from, enum ggml_type to) {
+    return from == to || (is_plain(from) && is_plain(to)) ||
+           (from == GGML_TYPE_F32 && ggml_get_type_traits(to)->from_float_ref) ||
+           (to == GGML_TYPE_F32 && ggml_get_type_traits(from)->to_float);
+}
+
+bool copy_rule(struct ggml_tensor *node) {
+    const struct ggml_tensor *a = node->src[0];
+    if (!tensor_pack_strides(node) ||
+        !require_pair(ggml_nelements(a) == ggml_nelements(node), a, node, "differ in their number of values"))
+        return false;
+    if (!converts(a->type, node->type))
+        return ggml_set_error(GGML_ERROR_UNSUPPORTED, "%s cannot be converted to %s", TENSOR_TEXT(a),
+                              ggml_type_name(node->type));
+    if (!ggml_is_quantized(a->type) && !ggml_is_quantized(node->type)) return true;
+
+    /* Blocks are coded a row at a time. */
+    return require_contiguous_rows(a) && (!node->view_src || require_contiguous_rows(node->view_src)) &&
+           require_pair(a->ne[0] == node->ne[0], a, node, "must have rows of one length, as one is quantized");
+}
+
+struct ggml_tensor *ggml_dup(struct ggml_context *ctx, struct ggml_tensor *a) {
+    return op_finish(ctx, op_draft(GGML_OP_DUP, a, NULL, NULL));
+}
+
+struct ggml_tensor *ggml_dup_inplace(struct ggml_context *ctx, struct ggml_tensor *a) {
+    return op_finish_in_place(ctx, op_draft(GGML_OP_DUP, a, NULL, NULL), true);
+}
+
+struct ggml_tensor *ggml_cast(struct ggml_context *ctx, struct ggml_tensor *a, enum ggml_type type) {
+    struct ggml_tensor draft = op_draft(GGML_OP_CPY, a, NULL, NULL);
+    draft.type = type;
+    return op_finish(ctx, draft);
+}
+
+struct ggml_tensor *ggml_cpy(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b) {
+    if (!b) return context_refuse_null(ctx);
+    struct ggml_tensor draft = op_draft(GGML_OP_CPY, a, b, NULL);
+    draft.type = b->type;
+    memcpy(draft.ne, b->ne, sizeof draft.ne);
+    draft.view_src = b;
+    return op_finish(ctx, draft);
+}
+
+struct ggml_tensor *ggml_cont(struct ggml_context *ctx, struct ggml_tensor *a) {
+    return op_finish(ctx, op_draft(GGML_OP_CONT, a, NULL, NULL));
+}
+
+struct ggml_tensor *ggml_cont_1d(struct ggml_context *ctx, struct ggml_tensor *a, int64_t ne0) {
+    return ggml_cont_4d(ctx, a, ne0, 1, 1, 1);
+}
+
+struct ggml_tensor *ggml_cont_2d(struct ggml_context *ctx, struct ggml_tensor *a, int64_t ne0, int64_t ne1) {
+    return ggml_cont_4d(ctx, a, ne0, ne1, 1, 1);
+}
+
+struct ggml_tensor *ggml_cont_3d(struct ggml_context *ctx, struct ggml_tensor *a, int64_t ne0, int64_t ne1,
+                                 int64_t ne2) {
+    return ggml_cont_4d(ctx, a, ne0, ne1, ne2, 1);
+}
+
+struct ggml_tensor *ggml_cont_4d(struct ggml_context *ctx, struct ggml_tensor *a, int64_t ne0, int64_t ne1, int64_t ne2,
+                                 int64_t ne3) {
+    struct ggml_tensor draft = op_draft(GGML_OP_CONT, a, NULL, NULL);
+    set_shape(&draft, ne0, ne1, ne2, ne3);
+    return op_finish(ctx, draft);
+}

@@ -1,0 +1,99 @@
+#include "ops/rules.h"
+
+#define OP(id, shape, required, reusable) [GGML_OP_##id] = {#id, shape##_rule, required, reusable}
+#define NAME_ONLY(id) [GGML_OP_##id] = {.name = #id}
+#define UNARY(id) [GGML_UNARY_OP_##id] = #id
+#define GLU(id) [GGML_GLU_OP_##id] = #id
+
+/* clang-format off */
+static const struct op_info ops[GGML_OP_COUNT] = {
+    /* op           rule         required operands, reusable operands */
+    OP(DUP,         copy,        1, 0),
+    OP(CONT,        copy,        1, 0),
+    OP(CPY,         copy,        1, 0),
+    OP(RESHAPE,     reshape,     1, 0),
+    OP(VIEW,        view,        1, 0),
+    OP(PERMUTE,     permute,     1, 0),
+    OP(TRANSPOSE,   permute,     1, 0),
+    OP(ADD,         broadcast,   2, 2),
+    OP(SUB,         broadcast,   2, 2),
+    OP(MUL,         broadcast,   2, 2),
+    OP(DIV,         broadcast,   2, 2),
+    OP(SCALE,       scale,       1, 1),
+    OP(UNARY,       unary,       1, 1),
+    OP(GLU,         glu,         1, 2),
+    OP(NORM,        norm,        1, 1),
+    OP(RMS_NORM,    norm,        1, 1),
+    OP(SOFT_MAX,    soft_max,    1, 1),
+    OP(SUM_ROWS,    sum_rows,    1, 0),
+    OP(ARGSORT,     argsort,     1, 0),
+    OP(GET_ROWS,    get_rows,    2, 0),
+    OP(MUL_MAT,     mul_mat,     2, 0),
+    OP(MUL_MAT_ID,  mul_mat_id,  3, 0),
+    OP(ROPE,        rope,        2, 1),
+    OP(PAGED_STORE, paged_store, 3, 0),
+    OP(PAGED_LOAD,  paged_load,  2, 0),
+    OP(PAGED_ATTN,  paged_attn,  5, 0),
+
+    NAME_ONLY(NONE), NAME_ONLY(ADD_ID), NAME_ONLY(ADD1), NAME_ONLY(ACC), NAME_ONLY(SQR), NAME_ONLY(SQRT),
+    NAME_ONLY(LOG), NAME_ONLY(SIN), NAME_ONLY(COS), NAME_ONLY(SUM), NAME_ONLY(CUMSUM), NAME_ONLY(MEAN),
+    NAME_ONLY(ARGMAX), NAME_ONLY(COUNT_EQUAL), NAME_ONLY(REPEAT), NAME_ONLY(REPEAT_BACK), NAME_ONLY(CONCAT),
+    NAME_ONLY(SILU_BACK), NAME_ONLY(RMS_NORM_BACK), NAME_ONLY(GROUP_NORM), NAME_ONLY(L2_NORM), NAME_ONLY(OUT_PROD),
+    NAME_ONLY(SET), NAME_ONLY(GET_ROWS_BACK), NAME_ONLY(SET_ROWS), NAME_ONLY(DIAG), NAME_ONLY(DIAG_MASK_INF),
+    NAME_ONLY(DIAG_MASK_ZERO), NAME_ONLY(SOFT_MAX_BACK), NAME_ONLY(ROPE_BACK), NAME_ONLY(CLAMP),
+    NAME_ONLY(CONV_TRANSPOSE_1D), NAME_ONLY(IM2COL), NAME_ONLY(IM2COL_BACK), NAME_ONLY(IM2COL_3D), NAME_ONLY(CONV_2D),
+    NAME_ONLY(CONV_3D), NAME_ONLY(CONV_2D_DW), NAME_ONLY(CONV_TRANSPOSE_2D), NAME_ONLY(POOL_1D), NAME_ONLY(POOL_2D),
+    NAME_ONLY(POOL_2D_BACK), NAME_ONLY(UPSCALE), NAME_ONLY(PAD), NAME_ONLY(PAD_REFLECT_1D), NAME_ONLY(ROLL),
+    NAME_ONLY(ARANGE), NAME_ONLY(TIMESTEP_EMBEDDING), NAME_ONLY(TOP_K), NAME_ONLY(LEAKY_RELU), NAME_ONLY(TRI),
+    NAME_ONLY(FILL), NAME_ONLY(FLASH_ATTN_EXT), NAME_ONLY(FLASH_ATTN_BACK), NAME_ONLY(SSM_CONV), NAME_ONLY(SSM_SCAN),
+    NAME_ONLY(WIN_PART), NAME_ONLY(WIN_UNPART), NAME_ONLY(GET_REL_POS), NAME_ONLY(ADD_REL_POS), NAME_ONLY(RWKV_WKV6),
+    NAME_ONLY(GATED_LINEAR_ATTN), NAME_ONLY(RWKV_WKV7), NAME_ONLY(SOLVE_TRI), NAME_ONLY(GATED_DELTA_NET),
+    NAME_ONLY(MAP_CUSTOM1), NAME_ONLY(MAP_CUSTOM2), NAME_ONLY(MAP_CUSTOM3), NAME_ONLY(CUSTOM),
+    NAME_ONLY(CROSS_ENTROPY_LOSS), NAME_ONLY(CROSS_ENTROPY_LOSS_BACK), NAME_ONLY(OPT_STEP_ADAMW),
+    NAME_ONLY(OPT_STEP_SGD),
+};
+
+static const char *const unary_names[GGML_UNARY_OP_COUNT] = {
+    UNARY(ABS), UNARY(SGN), UNARY(NEG), UNARY(STEP), UNARY(TANH), UNARY(ELU), UNARY(RELU), UNARY(SIGMOID),
+    UNARY(GELU), UNARY(GELU_QUICK), UNARY(SILU), UNARY(HARDSWISH), UNARY(HARDSIGMOID), UNARY(EXP), UNARY(EXPM1),
+    UNARY(SOFTPLUS), UNARY(GELU_ERF), UNARY(XIELU), UNARY(FLOOR), UNARY(CEIL), UNARY(ROUND), UNARY(TRUNC),
+};
+
+static const char *const glu_names[GGML_GLU_OP_COUNT] = {
+    GLU(REGLU), GLU(GEGLU), GLU(SWIGLU), GLU(SWIGLU_OAI), GLU(GEGLU_ERF), GLU(GEGLU_QUICK),
+};
+/* clang-format on */
+
+static const struct op_info unknown = {.name = "UNKNOWN"};
+
+const struct op_info *op_info_of(enum ggml_op op) { return (unsigned)op < GGML_OP_COUNT ? &ops[op] : &unknown; }
+
+const char *ggml_op_name(enum ggml_op op) { return op_info_of(op)->name; }
+
+const char *ggml_unary_op_name(enum ggml_unary_op op) {
+    return (unsigned)op < GGML_UNARY_OP_COUNT ? unary_names[op] : unknown.name;
+}
+
+const char *ggml_glu_op_name(enum ggml_glu_op op) {
+    return (unsigned)op < GGML_GLU_OP_COUNT ? glu_names[op] : unknown.name;
+}
+
+static bool is_op(const struct ggml_tensor *tensor, enum ggml_op op) {
+    return tensor && (tensor->op == op || ggml_set_error(GGML_ERROR_INVALID, "%s is not the result of %s",
+                                                         TENSOR_TEXT(tensor), ops[op].name));
+}
+
+enum ggml_unary_op ggml_get_unary_op(const struct ggml_tensor *tensor) {
+    return is_op(tensor, GGML_OP_UNARY) ? unary_params_of(tensor).function : 0;
+}
+
+enum ggml_glu_op ggml_get_glu_op(const struct ggml_tensor *tensor) {
+    return is_op(tensor, GGML_OP_GLU) ? glu_params_of(tensor).function : 0;
+}
+
+const char *ggml_op_desc(const struct ggml_tensor *tensor) {
+    if (!tensor) return NULL;
+    if (tensor->op == GGML_OP_UNARY) return ggml_unary_op_name(ggml_get_unary_op(tensor));
+    if (tensor->op == GGML_OP_GLU) return ggml_glu_op_name(ggml_get_glu_op(tensor));
+    return ggml_op_name(tensor->op);
+}
