@@ -3,7 +3,12 @@
 #define LLAMA_H
 
 #include "llama/base.h"
+#include "llama/batch.h"
+#include "llama/context.h"
+#include "llama/memory.h"
+#include "llama/model.h"
 #include "llama/sampling.h"
+#include "llama/system.h"
 #include "llama/vocab.h"
 
 #endif
