@@ -1,0 +1,30 @@
+/* A context and its parts. */
+#pragma once
+
+#include "context/graph_cache.h"
+#include "context/micro_batch.h"
+#include "context/outputs.h"
+#include "memory/memory.h"
+
+struct counter {
+    int64_t microseconds;
+    int64_t tokens;
+};
+
+struct perf {
+    int64_t start_us;
+    struct counter prompt, generation;
+    int64_t n_reused;
+};
+
+struct llama_context {
+    const struct llama_model *model;
+    struct llama_context_params params; /* the values in effect */
+    struct rope rope;
+    struct runner runner;
+    struct llama_memory_i memory;
+    struct micro_batch micro_batch;
+    struct graph_cache graphs;
+    struct outputs outputs;
+    struct perf perf;
+};

@@ -1,0 +1,106 @@
+#include <string.h>
+
+#include "context/batch.h"
+#include "context/context.h"
+#include "runtime/limits.h"
+
+enum decode_status {
+    DECODE_FAILED = -3,
+    DECODE_NO_MEMORY = -2,
+    DECODE_INVALID = -1,
+    DECODE_DONE = 0,
+    DECODE_NO_ROOM = 1,
+    DECODE_ABORTED = 2,
+};
+
+/* The length of every sequence at some moment. Decoding only appends, so cutting back to it undoes what followed. */
+struct lengths {
+    int32_t of[MAX_SEQUENCES];
+};
+
+static void note_lengths(const struct page_map *map, struct lengths *lengths) {
+    for (int32_t id = 0; id < map->n_sequences; id++) lengths->of[id] = map->sequences[id].length;
+}
+
+static void restore_lengths(struct page_map *map, const struct lengths *lengths) {
+    for (int32_t id = 0; id < map->n_sequences; id++) page_map_truncate(map, &map->sequences[id], lengths->of[id]);
+}
+
+/* Refuses a batch that plainly cannot fit before any work is spent on it. Copies of shared pages, and tokens in several
+ * sequences, are not counted here; they fail when their turn comes. */
+static bool check_room(const struct llama_memory_i *memory, const struct llama_batch *batch,
+                       const struct lengths *before) {
+    int32_t added[MAX_SEQUENCES];
+    memset(added, 0, memory->map.n_sequences * sizeof *added);
+    for (int32_t token = 0; token < batch->n_tokens; token++) {
+        const struct token_sequences sequences = batch_sequences(batch, token);
+        if (sequences.count == 1) added[sequences.ids[0]]++;
+    }
+    int64_t n_pages = 0;
+    for (int32_t id = 0; id < memory->map.n_sequences; id++) {
+        if (!memory_check_length(memory, id, before->of[id] + added[id])) return false;
+        n_pages += pages_for(before->of[id] + added[id]) - pages_for(before->of[id]);
+    }
+    return memory_check_free(memory, n_pages);
+}
+
+static enum decode_status refusal(void) {
+    const enum ggml_error_kind kind = ggml_last_error()->kind;
+    return kind == GGML_ERROR_LIMIT ? DECODE_NO_ROOM : kind == GGML_ERROR_NO_MEMORY ? DECODE_NO_MEMORY : DECODE_INVALID;
+}
+
+static enum decode_status compute_micro_batch(struct llama_context *ctx) {
+    struct graph *graph = graph_for_micro_batch(ctx);
+    if (!graph) return DECODE_NO_MEMORY;
+    ctx->perf.n_reused += graph->plan != NULL;
+    switch (runner_compute(&ctx->runner, graph, ctx->micro_batch.tokens.count == 1 ? RUN_ONE_TOKEN : RUN_BATCH)) {
+    case GGML_STATUS_SUCCESS: return DECODE_DONE;
+    case GGML_STATUS_ABORTED: ggml_set_error(GGML_ERROR_CANCELLED, "decoding was aborted"); return DECODE_ABORTED;
+    default: return ggml_last_error()->kind == GGML_ERROR_NO_MEMORY ? DECODE_NO_MEMORY : DECODE_FAILED;
+    }
+}
+
+static enum decode_status decode(struct llama_context *ctx, const struct llama_batch *batch) {
+    struct llama_memory_i *memory = &ctx->memory;
+    if (memory->failed_edit.kind != GGML_ERROR_NONE) {
+        ggml_set_error(memory->failed_edit.kind, "%s", memory->failed_edit.message);
+        memory->failed_edit.kind = GGML_ERROR_NONE;
+        return DECODE_FAILED;
+    }
+    struct lengths before_batch, before_micro_batch;
+    note_lengths(&memory->map, &before_batch);
+    if (!batch_check(batch, ctx) || !check_room(memory, batch, &before_batch) ||
+        !outputs_prepare(&ctx->outputs, batch, ctx->model, ctx->params.embeddings)) {
+        return refusal();
+    }
+    for (int32_t first = 0; first < batch->n_tokens; first += ctx->micro_batch.tokens.count) {
+        note_lengths(&memory->map, &before_micro_batch);
+        if (!micro_batch_fill(&ctx->micro_batch, batch, first, memory, &ctx->outputs)) {
+            restore_lengths(&memory->map, &before_batch);
+            return refusal();
+        }
+        const enum decode_status status = compute_micro_batch(ctx);
+        if (status != DECODE_DONE) {
+            restore_lengths(&memory->map, &before_micro_batch);
+            return status;
+        }
+    }
+    return DECODE_DONE;
+}
+
+int32_t llama_decode(struct llama_context *ctx, struct llama_batch batch) {
+    if (!ctx) {
+        ggml_set_error(GGML_ERROR_INVALID, "there is no context to decode in");
+        return DECODE_INVALID;
+    }
+    const int64_t start = ctx->params.no_perf ? 0 : ggml_time_us();
+    const enum decode_status status = decode(ctx, &batch);
+    if (status != DECODE_DONE) {
+        outputs_discard(&ctx->outputs);
+        return status;
+    }
+    struct counter *counter = batch.n_tokens == 1 ? &ctx->perf.generation : &ctx->perf.prompt;
+    counter->tokens += batch.n_tokens;
+    if (!ctx->params.no_perf) counter->microseconds += ggml_time_us() - start;
+    return DECODE_DONE;
+}

@@ -1,0 +1,78 @@
+#include "context/graph_cache.h"
+
+#include "context/context.h"
+#include "model/model.h"
+
+enum { TENSORS_PER_BLOCK = 80, TENSORS_PER_USED_EXPERT = 2, OTHER_TENSORS = 32 };
+
+enum { QUERY_FIELDS = sizeof(struct ggml_paged_query) / sizeof(int32_t) };
+
+static struct token_rows wrap_rows(const struct graph *graph, const struct micro_batch_rows *rows,
+                                   const int32_t *indices) {
+    return (struct token_rows){
+        .count = rows->count,
+        .indices = indices ? graph_indices(graph, indices, rows->count, 1) : NULL,
+        .positions = graph_indices(graph, rows->positions, rows->count, 1),
+        .queries = graph_indices(graph, rows->queries, QUERY_FIELDS, rows->count),
+    };
+}
+
+static bool build(struct graph *graph, const struct llama_context *ctx) {
+    const struct shape *shape = &ctx->model->shape;
+    const size_t per_block = TENSORS_PER_BLOCK + TENSORS_PER_USED_EXPERT * shape->n_experts_used;
+    if (!graph_init(graph, shape->n_blocks * per_block + OTHER_TENSORS)) return false;
+
+    const struct micro_batch *micro = &ctx->micro_batch;
+    const struct page_map *map = &ctx->memory.map;
+    const int32_t n_tokens = micro->tokens.count;
+    struct builder b = {
+        .ctx = graph->ctx,
+        .graph = graph,
+        .model = ctx->model,
+        .rope = &ctx->rope,
+        .kv = &ctx->memory.kv,
+        .slots = graph_indices(graph, micro->slots, n_tokens, 1),
+        .page_table = graph_indices(graph, map->table, map->row_size, map->n_sequences),
+        .tokens = wrap_rows(graph, &micro->tokens, NULL),
+        .wants_logits = ctx->outputs.are_logits,
+    };
+    b.outputs = micro->outputs.count == n_tokens ? b.tokens : wrap_rows(graph, &micro->outputs, micro->output_indices);
+    if (micro->has_ids) {
+        b.ids = graph_indices(graph, micro->ids, n_tokens, 1);
+    } else {
+        b.embeddings = ggml_new_tensor_2d(graph->ctx, GGML_TYPE_F32, shape->n_embd, n_tokens);
+        ggml_set_input(tensor_placed_at(b.embeddings, micro->embeddings));
+    }
+    ggml_set_output(tensor_placed_at(ctx->model->arch->network->build(&b), micro->destination));
+    return true;
+}
+
+static bool same_key(const struct graph_key *a, const struct graph_key *b) {
+    return a->n_tokens == b->n_tokens && a->n_outputs == b->n_outputs && a->destination == b->destination &&
+           a->has_ids == b->has_ids && a->wants_logits == b->wants_logits;
+}
+
+/* A graph that never got its plan does not count as found. */
+static struct cached_graph *find_or_evict(struct graph_cache *cache, const struct graph_key *key) {
+    struct cached_graph *oldest = cache->entries;
+    for (struct cached_graph *entry = cache->entries; entry < cache->entries + GRAPH_CACHE_SIZE; entry++) {
+        if (entry->graph.plan && same_key(&entry->key, key)) return entry;
+        if (entry->last_use < oldest->last_use) oldest = entry;
+    }
+    graph_release(&oldest->graph);
+    oldest->key = *key;
+    return oldest;
+}
+
+struct graph *graph_for_micro_batch(struct llama_context *ctx) {
+    const struct micro_batch *micro = &ctx->micro_batch;
+    const struct graph_key key = {micro->tokens.count, micro->outputs.count, micro->destination, micro->has_ids,
+                                  ctx->outputs.are_logits};
+    struct cached_graph *entry = find_or_evict(&ctx->graphs, &key);
+    entry->last_use = ++ctx->graphs.clock;
+    return entry->graph.plan || build(&entry->graph, ctx) ? &entry->graph : NULL;
+}
+
+void graph_cache_release(struct graph_cache *cache) {
+    for (size_t i = 0; i < GRAPH_CACHE_SIZE; i++) graph_release(&cache->entries[i].graph);
+}

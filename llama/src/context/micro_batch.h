@@ -1,0 +1,33 @@
+/* The tokens that are computed at once. The arrays never move, and graphs read them in place. */
+#pragma once
+
+#include "context/outputs.h"
+#include "memory/memory.h"
+
+struct micro_batch_rows {
+    int32_t count;
+    llama_pos *positions;
+    struct ggml_paged_query *queries;
+};
+
+struct micro_batch {
+    int32_t capacity, n_embd;
+    struct micro_batch_rows tokens;
+    bool has_ids; /* or else embeddings */
+    llama_token *ids;
+    float *embeddings;
+    int32_t *slots;
+
+    struct micro_batch_rows outputs;
+    int32_t *output_indices; /* among the tokens */
+    float *destination;      /* of the first output's row */
+};
+
+/* Release it even after a failure. */
+bool micro_batch_init(struct micro_batch *micro, int32_t capacity, int32_t n_embd);
+void micro_batch_release(struct micro_batch *micro);
+
+/* Takes the next tokens of a checked batch, from `first` on, and appends their slots to the memory. After a failure the
+ * caller removes the slots that were appended. */
+bool micro_batch_fill(struct micro_batch *micro, const struct llama_batch *batch, int32_t first,
+                      struct llama_memory_i *memory, const struct outputs *outputs);

@@ -1,0 +1,48 @@
+/* The pools that hold every layer's keys and values, and the ways to move them. Which pages are in use is the page
+ * map's business. */
+#pragma once
+
+#include "blocks/rope.h"
+#include "runtime/runner.h"
+
+struct kv_layer {
+    struct ggml_tensor *keys, *values;
+};
+
+struct kv_store {
+    struct runner *runner;
+    const struct rope *rope;
+    struct ggml_context *ctx;
+    ggml_backend_buffer_t buffer; /* a page takes no RAM until it is written */
+    void *spare_page;             /* as large as a page of any pool */
+    int32_t n_layers;
+    struct kv_layer *layers;
+};
+
+/* Set `runner` and `rope` first. Release the store even after a failure. */
+bool kv_store_init(struct kv_store *store, const struct llama_model *model, enum ggml_type type_k,
+                   enum ggml_type type_v, int32_t n_pages);
+void kv_store_release(struct kv_store *store);
+
+void kv_store_copy_page(struct kv_store *store, int32_t from, int32_t to);
+void kv_store_zero(struct kv_store *store, int32_t n_pages);
+
+/* The bytes of one token in all pools. */
+size_t kv_store_token_size(const struct kv_store *store);
+
+/* Up to a page's worth of tokens on their way between slots, or between slots and `bytes`. */
+struct kv_transfer {
+    int32_t count;
+    int32_t from[GGML_PAGE_SLOTS], to[GGML_PAGE_SLOTS];
+    llama_pos deltas[GGML_PAGE_SLOTS];
+    void *bytes; /* for each layer, the tokens' keys and then their values, in the pools' types */
+};
+
+enum kv_transfer_kind {
+    KV_COPY,   /* `from` to `to`; the two may overlap */
+    KV_ROTATE, /* the keys at `from`, in place, by `deltas` */
+    KV_EXPORT, /* `from` to `bytes` */
+    KV_IMPORT, /* `bytes` to `to` */
+};
+
+bool kv_store_transfer(struct kv_store *store, enum kv_transfer_kind kind, const struct kv_transfer *transfer);

@@ -1,0 +1,109 @@
+#include "memory/memory.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* Each further sequence may leave a page partly empty, and may hold a copy of a partly shared one. With these to spare,
+ * n_ctx tokens fit however they are divided. */
+enum { SPARE_PAGES_PER_SEQUENCE = 2 };
+
+bool memory_init(struct llama_memory_i *memory, const struct llama_model *model,
+                 const struct llama_context_params *params, struct runner *runner, const struct rope *rope) {
+    const int32_t row_size = pages_for((int32_t)params->n_ctx), n_sequences = (int32_t)params->n_seq_max;
+    const int32_t n_pages = row_size + SPARE_PAGES_PER_SEQUENCE * (n_sequences - 1);
+    *memory = (struct llama_memory_i){.kv = {.runner = runner, .rope = rope}};
+    return kv_store_init(&memory->kv, model, params->type_k, params->type_v, n_pages) &&
+           page_map_init(&memory->map, n_pages, n_sequences, row_size);
+}
+
+void memory_release(struct llama_memory_i *memory) {
+    kv_store_release(&memory->kv);
+    page_map_release(&memory->map);
+}
+
+struct sequence *memory_sequence(struct llama_memory_i *memory, llama_seq_id id) {
+    const int32_t count = memory ? memory->map.n_sequences : 0;
+    if (id >= 0 && id < count) return &memory->map.sequences[id];
+    ggml_set_error(GGML_ERROR_INVALID, "there is no sequence %d: n_seq_max is %d", id, count);
+    return NULL;
+}
+
+bool memory_check_length(const struct llama_memory_i *memory, llama_seq_id id, int64_t length) {
+    const int32_t capacity = memory->map.row_size * GGML_PAGE_SLOTS;
+    if (length <= capacity) return true;
+    return ggml_set_error(GGML_ERROR_LIMIT, "sequence %d would have %" PRId64 " tokens, but the context holds %d", id,
+                          length, capacity);
+}
+
+bool memory_check_free(const struct llama_memory_i *memory, int64_t n_pages) {
+    if (n_pages <= memory->map.n_free) return true;
+    return ggml_set_error(GGML_ERROR_LIMIT, "the context is full: %d of its %d pages are free, and this needs %" PRId64,
+                          memory->map.n_free, memory->map.n_pages, n_pages);
+}
+
+/* Moves `n_holders` of a page's holders to a new copy of it. */
+static int32_t copy_page(struct llama_memory_i *memory, int32_t page, int32_t n_holders) {
+    struct page_map *map = &memory->map;
+    const int32_t copy = page_map_take(map, n_holders);
+    map->holders[page] -= n_holders;
+    memcpy(map->positions + (size_t)copy * GGML_PAGE_SLOTS, map->positions + (size_t)page * GGML_PAGE_SLOTS,
+           GGML_PAGE_SLOTS * sizeof *map->positions);
+    kv_store_copy_page(&memory->kv, page, copy);
+    return copy;
+}
+
+static bool hold_same_tokens(const struct sequence *a, const struct sequence *b) {
+    const int32_t last = a->length - 1;
+    return a->length == b->length && (last < 0 || sequence_slot(a, last) == sequence_slot(b, last));
+}
+
+/* The page in which these sequences' next token goes, or -1. */
+static int32_t writable_page(struct llama_memory_i *memory, const struct sequence *first, int32_t n_holders) {
+    if (first->length % GGML_PAGE_SLOTS == 0) {
+        return memory_check_free(memory, 1) ? page_map_take(&memory->map, n_holders) : -1;
+    }
+    const int32_t page = first->pages[first->length / GGML_PAGE_SLOTS];
+    if (memory->map.holders[page] == n_holders) return page;
+    return memory_check_free(memory, 1) ? copy_page(memory, page, n_holders) : -1;
+}
+
+int32_t memory_append(struct llama_memory_i *memory, const llama_seq_id *ids, int32_t n_ids, llama_pos position) {
+    struct page_map *map = &memory->map;
+    const struct sequence *first = &map->sequences[ids[0]];
+    for (int32_t i = 1; i < n_ids; i++) {
+        if (hold_same_tokens(first, &map->sequences[ids[i]])) continue;
+        ggml_set_error(GGML_ERROR_INVALID, "sequences %d and %d cannot share a token, as their earlier tokens differ",
+                       ids[0], ids[i]);
+        return -1;
+    }
+    const int32_t index = first->length;
+    const int32_t page = memory_check_length(memory, ids[0], index + 1) ? writable_page(memory, first, n_ids) : -1;
+    if (page < 0) return -1;
+
+    for (int32_t i = 0; i < n_ids; i++) {
+        struct sequence *sequence = &map->sequences[ids[i]];
+        sequence->pages[index / GGML_PAGE_SLOTS] = page;
+        sequence->length++;
+        sequence->last = GGML_MAX(sequence->last, position);
+    }
+    const int32_t slot = sequence_slot(first, index);
+    map->positions[slot] = position;
+    return slot;
+}
+
+int32_t memory_count_shared(const struct llama_memory_i *memory, const struct sequence *sequence, int32_t begin,
+                            int32_t end) {
+    int32_t count = 0;
+    for (int32_t i = begin / GGML_PAGE_SLOTS; begin < end && i < pages_for(end); i++) {
+        count += memory->map.holders[sequence->pages[i]] > 1;
+    }
+    return count;
+}
+
+bool memory_unshare(struct llama_memory_i *memory, struct sequence *sequence, int32_t begin, int32_t end) {
+    if (!memory_check_free(memory, memory_count_shared(memory, sequence, begin, end))) return false;
+    for (int32_t i = begin / GGML_PAGE_SLOTS; begin < end && i < pages_for(end); i++) {
+        if (memory->map.holders[sequence->pages[i]] > 1) sequence->pages[i] = copy_page(memory, sequence->pages[i], 1);
+    }
+    return true;
+}

@@ -1,0 +1,36 @@
+/* A context's memory: the page map and the pools together, with copy-on-write. */
+#pragma once
+
+#include "memory/kv_store.h"
+#include "memory/page_map.h"
+
+struct llama_memory_i {
+    struct page_map map;
+    struct kv_store kv;
+    struct ggml_error failed_edit; /* which the next decode reports */
+};
+
+/* `params` holds the values in effect. Release the memory even after a failure. */
+bool memory_init(struct llama_memory_i *memory, const struct llama_model *model,
+                 const struct llama_context_params *params, struct runner *runner, const struct rope *rope);
+void memory_release(struct llama_memory_i *memory);
+
+/* The sequence with this id, or NULL with an error. */
+struct sequence *memory_sequence(struct llama_memory_i *memory, llama_seq_id id);
+
+/* Running out of room is GGML_ERROR_LIMIT, here and below. */
+bool memory_check_length(const struct llama_memory_i *memory, llama_seq_id id, int64_t length);
+bool memory_check_free(const struct llama_memory_i *memory, int64_t n_pages);
+
+/* Adds one slot at `position` to sequences that hold the same tokens, and returns it, or -1. The caller fills it.
+ * This may copy the sequences' last page, so slots added to that page earlier must be filled already, unless they were
+ * added for these same sequences. */
+int32_t memory_append(struct llama_memory_i *memory, const llama_seq_id *ids, int32_t n_ids, llama_pos position);
+
+/* How many of the pages that hold a sequence's tokens from `begin` up to `end` are shared. */
+int32_t memory_count_shared(const struct llama_memory_i *memory, const struct sequence *sequence, int32_t begin,
+                            int32_t end);
+
+/* Gives the sequence copies of those pages. It must then own its later pages too, or drop them: sequences that share a
+ * page are taken to share all before it. */
+bool memory_unshare(struct llama_memory_i *memory, struct sequence *sequence, int32_t begin, int32_t end);

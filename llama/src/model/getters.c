@@ -1,0 +1,162 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "model/model.h"
+
+const struct llama_vocab *llama_model_get_vocab(const struct llama_model *model) { return model ? model->vocab : NULL; }
+
+int32_t llama_model_n_ctx_train(const struct llama_model *model) { return model ? model->shape.n_ctx_train : 0; }
+
+int32_t llama_model_n_embd(const struct llama_model *model) { return model ? model->shape.n_embd : 0; }
+
+int32_t llama_model_n_embd_inp(const struct llama_model *model) { return llama_model_n_embd(model); }
+
+int32_t llama_model_n_embd_out(const struct llama_model *model) { return llama_model_n_embd(model); }
+
+int32_t llama_model_n_layer(const struct llama_model *model) { return model ? model->shape.n_blocks : 0; }
+
+int32_t llama_model_n_head(const struct llama_model *model) {
+    return model && model->arch ? model->shape.blocks[0].n_head : 0;
+}
+
+int32_t llama_model_n_head_kv(const struct llama_model *model) {
+    return model && model->arch ? model->shape.blocks[0].n_head_kv : 0;
+}
+
+enum llama_rope_type llama_model_rope_type(const struct llama_model *model) {
+    if (!model || !model->arch || model->arch->positions == POSITIONS_LEARNED) return LLAMA_ROPE_TYPE_NONE;
+    return model->arch->positions == POSITIONS_ROPE_HALVES ? LLAMA_ROPE_TYPE_NEOX : LLAMA_ROPE_TYPE_NORM;
+}
+
+float llama_model_rope_freq_scale_train(const struct llama_model *model) {
+    return model ? model->shape.rope.freq_scale : 0.0f;
+}
+
+uint64_t llama_model_size(const struct llama_model *model) { return model ? model->n_bytes : 0; }
+
+uint64_t llama_model_n_params(const struct llama_model *model) { return model ? model->n_parameters : 0; }
+
+bool llama_model_has_decoder(const struct llama_model *model) { return model != NULL; }
+
+bool llama_model_has_encoder(const struct llama_model *model) { return GGML_UNUSED(model), false; }
+
+bool llama_model_is_recurrent(const struct llama_model *model) { return GGML_UNUSED(model), false; }
+
+bool llama_model_is_hybrid(const struct llama_model *model) { return GGML_UNUSED(model), false; }
+
+bool llama_model_is_diffusion(const struct llama_model *model) { return GGML_UNUSED(model), false; }
+
+int32_t llama_model_n_swa(const struct llama_model *model) { return GGML_UNUSED(model), 0; }
+
+llama_token llama_model_decoder_start_token(const struct llama_model *model) {
+    return GGML_UNUSED(model), LLAMA_TOKEN_NULL;
+}
+
+static const char *find_value(const struct llama_model *model, const char *key) {
+    return model && key ? metadata_find(&model->metadata, key) : NULL;
+}
+
+static int32_t copy_text(const char *text, char *buf, size_t buf_size) {
+    const int length = snprintf(buf, buf_size, "%s", text ? text : "");
+    return text ? length : -1;
+}
+
+static struct metadata_entry entry_at(const struct llama_model *model, int32_t i) {
+    return model && i >= 0 && i < model->metadata.count ? model->metadata.entries[i] : (struct metadata_entry){0};
+}
+
+int32_t llama_model_meta_count(const struct llama_model *model) { return model ? model->metadata.count : 0; }
+
+int32_t llama_model_meta_val_str(const struct llama_model *model, const char *key, char *buf, size_t buf_size) {
+    return copy_text(find_value(model, key), buf, buf_size);
+}
+
+int32_t llama_model_meta_key_by_index(const struct llama_model *model, int32_t i, char *buf, size_t buf_size) {
+    return copy_text(entry_at(model, i).key, buf, buf_size);
+}
+
+int32_t llama_model_meta_val_str_by_index(const struct llama_model *model, int32_t i, char *buf, size_t buf_size) {
+    return copy_text(entry_at(model, i).value, buf, buf_size);
+}
+
+const char *llama_model_chat_template(const struct llama_model *model, const char *name) {
+    if (!name) return find_value(model, "tokenizer.chat_template");
+    char *key = ggml_heap_printf("tokenizer.chat_template.%s", name);
+    const char *source = find_value(model, key);
+    free(key);
+    return source;
+}
+
+const char *llama_model_meta_key_str(enum llama_model_meta_key key) {
+    static const char *const keys[] = {
+        [LLAMA_MODEL_META_KEY_SAMPLING_SEQUENCE] = "general.sampling.sequence",
+        [LLAMA_MODEL_META_KEY_SAMPLING_TOP_K] = "general.sampling.top_k",
+        [LLAMA_MODEL_META_KEY_SAMPLING_TOP_P] = "general.sampling.top_p",
+        [LLAMA_MODEL_META_KEY_SAMPLING_MIN_P] = "general.sampling.min_p",
+        [LLAMA_MODEL_META_KEY_SAMPLING_XTC_PROBABILITY] = "general.sampling.xtc_probability",
+        [LLAMA_MODEL_META_KEY_SAMPLING_XTC_THRESHOLD] = "general.sampling.xtc_threshold",
+        [LLAMA_MODEL_META_KEY_SAMPLING_TEMP] = "general.sampling.temp",
+        [LLAMA_MODEL_META_KEY_SAMPLING_PENALTY_LAST_N] = "general.sampling.penalty_last_n",
+        [LLAMA_MODEL_META_KEY_SAMPLING_PENALTY_REPEAT] = "general.sampling.penalty_repeat",
+        [LLAMA_MODEL_META_KEY_SAMPLING_MIROSTAT] = "general.sampling.mirostat",
+        [LLAMA_MODEL_META_KEY_SAMPLING_MIROSTAT_TAU] = "general.sampling.mirostat_tau",
+        [LLAMA_MODEL_META_KEY_SAMPLING_MIROSTAT_ETA] = "general.sampling.mirostat_eta",
+    };
+    return (size_t)key < GGML_COUNTOF(keys) ? keys[key] : NULL;
+}
+
+/* The name of the file's mix of types or, where the file states none, the type of a typical matrix. */
+static const char *weight_type_name(const struct llama_model *model) {
+#define MIX(name) [LLAMA_FTYPE_MOSTLY_##name] = #name
+    static const char *const names[] = {
+        [LLAMA_FTYPE_ALL_F32] = "F32",
+        MIX(F16),
+        MIX(BF16),
+        MIX(Q1_0),
+        MIX(Q4_0),
+        MIX(Q4_1),
+        MIX(Q5_0),
+        MIX(Q5_1),
+        MIX(Q8_0),
+        MIX(Q2_K),
+        MIX(Q2_K_S),
+        MIX(Q3_K_S),
+        MIX(Q3_K_M),
+        MIX(Q3_K_L),
+        MIX(Q4_K_S),
+        MIX(Q4_K_M),
+        MIX(Q5_K_S),
+        MIX(Q5_K_M),
+        MIX(Q6_K),
+        MIX(IQ1_S),
+        MIX(IQ1_M),
+        MIX(IQ2_XXS),
+        MIX(IQ2_XS),
+        MIX(IQ2_S),
+        MIX(IQ2_M),
+        MIX(IQ3_XXS),
+        MIX(IQ3_XS),
+        MIX(IQ3_S),
+        MIX(IQ3_M),
+        MIX(IQ4_NL),
+        MIX(IQ4_XS),
+        MIX(TQ1_0),
+        MIX(TQ2_0),
+        MIX(MXFP4_MOE),
+        MIX(NVFP4),
+    };
+#undef MIX
+    const char *stated = find_value(model, "general.file_type");
+    const size_t index = stated ? strtoul(stated, NULL, 10) : SIZE_MAX;
+    if (index < GGML_COUNTOF(names) && names[index]) return names[index];
+    return model->blocks ? ggml_type_name(model->blocks[0].ffn.up.weight->type) : "unknown";
+}
+
+int32_t llama_model_desc(const struct llama_model *model, char *buf, size_t buf_size) {
+    if (!model) return copy_text(NULL, buf, buf_size);
+    const char *arch = find_value(model, "general.architecture");
+    const double millions = (double)model->n_parameters / 1e6;
+    const bool is_large = millions >= 1000;
+    return snprintf(buf, buf_size, "%s %.*f%c %s", arch ? arch : "unknown", is_large || millions < 10 ? 1 : 0,
+                    is_large ? millions / 1000 : millions, is_large ? 'B' : 'M', weight_type_name(model));
+}

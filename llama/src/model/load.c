@@ -1,0 +1,106 @@
+#include <stdlib.h>
+
+#include "model/keys.h"
+#include "model/loader.h"
+#include "model/model.h"
+#include "vocab/vocab.h"
+
+struct llama_model_params llama_model_default_params(void) {
+    return (struct llama_model_params){
+        .n_gpu_layers = -1,
+        .split_mode = LLAMA_SPLIT_MODE_LAYER,
+        .use_mmap = true,
+        .use_extra_bufts = true,
+    };
+}
+
+static bool check_params(const struct llama_model_params *params) {
+    const char *refused = NULL;
+    if (params->tensor_buft_overrides && params->tensor_buft_overrides->pattern) refused = "tensor_buft_overrides";
+    if (params->use_direct_io) refused = "use_direct_io";
+    if (params->no_alloc) refused = "no_alloc";
+    return !refused || ggml_set_error(GGML_ERROR_UNSUPPORTED, "the model parameter %s is not supported", refused);
+}
+
+static void count_weights(struct llama_model *model, const struct model_files *files) {
+    for (size_t i = 0; i < files->count; i++) {
+        const struct gguf_context *gguf = files->items[i].gguf;
+        for (int64_t id = 0; id < gguf_get_n_tensors(gguf); id++) {
+            const int64_t *ne = gguf_get_tensor_shape(gguf, id);
+            model->n_parameters += (uint64_t)ne[0] * ne[1] * ne[2] * ne[3];
+            model->n_bytes += gguf_get_tensor_size(gguf, id);
+        }
+    }
+}
+
+static bool read_architecture(struct llama_model *model, const struct gguf_context *gguf) {
+    struct keys general = {.gguf = gguf, .prefix = "general"};
+    const char *name = keys_string(&general, "architecture");
+    if (general.failed) return false;
+    model->arch = arch_find(name);
+    return model->arch && shape_read(&model->shape, model->arch, gguf);
+}
+
+static bool load_weights(struct llama_model *model, const struct model_files *files,
+                         const struct llama_model_params *params) {
+    model->shape.n_vocab = llama_vocab_n_tokens(model->vocab);
+    model->blocks = ggml_heap_alloc(model->shape.n_blocks, sizeof *model->blocks);
+    if (!model->blocks) return false;
+
+    struct loader loader;
+    bool ok = loader_init(&loader, files, &model->weights);
+    if (ok) model->arch->network->load(model, &loader);
+    ok = ok && loader_finish(&loader) && weights_load(&model->weights, files, loader.sources, loader.n_sources, params);
+    loader_release(&loader);
+    return ok;
+}
+
+static bool load_contents(struct llama_model *model, const struct model_files *files,
+                          const struct llama_model_params *params) {
+    struct gguf_context *gguf = files->items[0].gguf;
+    if (!metadata_override(gguf, params->kv_overrides) || !metadata_copy(&model->metadata, gguf)) return false;
+    if (!params->vocab_only && !read_architecture(model, gguf)) return false;
+    count_weights(model, files);
+    model->vocab = vocab_load(gguf);
+    return model->vocab && (params->vocab_only || load_weights(model, files, params));
+}
+
+static bool load(struct llama_model *model, const char *const *paths, size_t n_paths,
+                 const struct llama_model_params *params) {
+    struct model_files files = {0};
+    bool ok = model_files_open(&files, paths, n_paths) && (params->vocab_only || model_files_check_complete(&files));
+    if (ok && !load_contents(model, &files, params)) ok = ggml_prefix_error("%s", paths[0]);
+    model_files_close(&files);
+    return ok;
+}
+
+struct llama_model *llama_model_load_from_splits(const char **paths, size_t n_paths, struct llama_model_params params) {
+    bool named = paths && n_paths > 0;
+    for (size_t i = 0; named && i < n_paths; i++) named = paths[i] != NULL;
+    if (!named) {
+        ggml_set_error(GGML_ERROR_INVALID, "no model file was named");
+        return NULL;
+    }
+    const int64_t start = ggml_time_us();
+    struct llama_model *model = ggml_heap_alloc(1, sizeof *model);
+    if (!model || !check_params(&params) || !load(model, paths, n_paths, &params)) {
+        llama_model_free(model);
+        return NULL;
+    }
+    model->load_time_us = ggml_time_us() - start;
+    return model;
+}
+
+struct llama_model *llama_model_load_from_file(const char *path_model, struct llama_model_params params) {
+    return llama_model_load_from_splits(&path_model, 1, params);
+}
+
+void llama_model_free(struct llama_model *model) {
+    if (!model) return;
+    weights_release(&model->weights);
+    metadata_release(&model->metadata);
+    vocab_free(model->vocab);
+    free(model->shape.blocks);
+    free(model->blocks);
+    free(model);
+}

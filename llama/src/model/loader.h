@@ -1,0 +1,43 @@
+/* Matches the weights that an architecture asks for with the tensors of its files. No data is read yet. The first
+ * failure sets the error and `failed`, and later requests return NULL, so one check at the end is enough. */
+#pragma once
+
+#include "model/files.h"
+#include "model/weights.h"
+
+enum { NO_BLOCK = -1 };
+
+/* A run of the outputs of a fused projection: rows of its matrix, or values of its bias. */
+struct part {
+    int64_t first, count;
+    int64_t total; /* 0 means that tensors are taken whole */
+};
+
+struct loader {
+    const struct model_files *files;
+    struct weights *weights;
+    struct weight_source *sources; /* one for each tensor made so far */
+    size_t n_sources, source_capacity;
+    int32_t block;    /* unless NO_BLOCK, names get the prefix "blk.<block>." */
+    struct part part; /* applies to requests for `part.count` outputs */
+    bool failed;
+};
+
+/* Release the loader even after a failure. */
+bool loader_init(struct loader *loader, const struct model_files *files, struct weights *weights);
+void loader_release(struct loader *loader);
+
+/* Tensors are called "<name>.<suffix>". */
+bool loader_has(const struct loader *loader, const char *name, const char *suffix);
+
+/* Accepts a tensor, if there is one, without loading it. */
+void loader_skip(struct loader *loader, const char *name, const char *suffix);
+
+/* An F32 vector. */
+struct ggml_tensor *loader_vector(struct loader *loader, const char *name, const char *suffix, int64_t size);
+
+/* The `count` matrices "<name>.weight", of any weight type. */
+struct ggml_tensor *loader_matrix(struct loader *loader, const char *name, int64_t n_in, int64_t n_out, int64_t count);
+
+/* Fails if a request did, or if the files hold a tensor that nothing asked for. */
+bool loader_finish(const struct loader *loader);

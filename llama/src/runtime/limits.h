@@ -1,0 +1,12 @@
+/* The runtime's limits of size. They lie far above real models, and keep products of sizes from overflowing. */
+#pragma once
+
+enum {
+    MAX_DEVICES = 16,
+    MAX_SEQUENCES = 256,
+    MAX_CONTEXT = 1 << 26, /* tokens */
+    MAX_BLOCKS = 1024,
+    MAX_WIDTH = 1 << 20, /* of the embedding and of a feed-forward layer */
+    MAX_HEADS = 4096,
+    MAX_EXPERTS = 4096,
+};
