@@ -2,8 +2,9 @@
  * sequences share until one of them writes.
  *
  * A range is the positions from `p0` up to, but not including, `p1`; a negative bound leaves that side open.
- * An edit that fails, as when it must copy a shared page and none is free, sets the error and changes nothing. If it
- * returns void, the next llama_decode fails with the same error. */
+ * An edit that is refused, as when it must copy a shared page and none is free, sets the error and changes nothing.
+ * One that runs out of RAM halfway cuts the sequence where the edit began. If the function returns void, the next
+ * llama_decode fails once with the same error. */
 #ifndef LLAMA_MEMORY_H
 #define LLAMA_MEMORY_H
 
@@ -16,7 +17,7 @@ typedef struct llama_memory_i *llama_memory_t;
 /* The memory belongs to the context. */
 LLAMA_API llama_memory_t llama_get_memory(const struct llama_context *ctx);
 
-/* Empties every sequence. With `data`, the pages that were used are zeroed too. */
+/* Empties every sequence. With `data`, the pages are zeroed too, which gives their RAM back. */
 LLAMA_API void llama_memory_clear(llama_memory_t mem, bool data);
 
 /* Removes a range from a sequence, or from all if `seq_id` is negative. Removing a sequence's end is free and cannot

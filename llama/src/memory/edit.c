@@ -108,7 +108,7 @@ void llama_memory_clear(llama_memory_t mem, bool data) {
     if (!mem) return;
     empty_all_but(&mem->map, NULL);
     mem->failed_edit.kind = GGML_ERROR_NONE;
-    if (data) kv_store_zero(&mem->kv, mem->map.n_touched);
+    if (data) ggml_backend_buffer_clear(mem->kv.buffer, 0);
 }
 
 /* Copying */

@@ -69,13 +69,6 @@ void kv_store_copy_page(struct kv_store *store, int32_t from, int32_t to) {
     }
 }
 
-void kv_store_zero(struct kv_store *store, int32_t n_pages) {
-    for (int32_t i = 0; i < count_pools(store); i++) {
-        struct ggml_tensor *pool = pool_at(store, i);
-        ggml_backend_tensor_memset(pool, 0, 0, n_pages * page_size(pool));
-    }
-}
-
 size_t kv_store_token_size(const struct kv_store *store) {
     size_t size = 0;
     for (int32_t i = 0; i < count_pools(store); i++) size += page_size(pool_at(store, i)) / GGML_PAGE_SLOTS;

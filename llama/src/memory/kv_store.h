@@ -25,7 +25,6 @@ bool kv_store_init(struct kv_store *store, const struct llama_model *model, enum
 void kv_store_release(struct kv_store *store);
 
 void kv_store_copy_page(struct kv_store *store, int32_t from, int32_t to);
-void kv_store_zero(struct kv_store *store, int32_t n_pages);
 
 /* The bytes of one token in all pools. */
 size_t kv_store_token_size(const struct kv_store *store);

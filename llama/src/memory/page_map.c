@@ -34,7 +34,6 @@ int32_t page_map_take(struct page_map *map, int32_t n_holders) {
     const int32_t page = map->first_free++;
     map->holders[page] = n_holders;
     map->n_free--;
-    map->n_touched = GGML_MAX(map->n_touched, page + 1);
     return page;
 }
 

@@ -12,7 +12,6 @@ struct sequence {
 struct page_map {
     int32_t n_pages, n_free;
     int32_t first_free;   /* no lower page is free */
-    int32_t n_touched;    /* no page from here on has been used */
     int32_t *holders;     /* per page: how many sequences hold it */
     llama_pos *positions; /* per slot */
 
