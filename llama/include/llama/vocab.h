@@ -103,6 +103,11 @@ LLAMA_API int32_t llama_token_to_piece(const struct llama_vocab *vocab, llama_to
 LLAMA_API int32_t llama_detokenize(const struct llama_vocab *vocab, const llama_token *tokens, int32_t n_tokens,
                                    char *text, int32_t text_len_max, bool remove_special, bool unparse_special);
 
+/* For converters: the value of tokenizer.ggml.pre that cuts text as `steps` do. These are spelled as in the key
+ * tokenizer.cria.steps and end with NULL. `whole_words` says that a word that is a token skips merging.
+ * Returns "" if no value does, and NULL if a step is malformed. */
+LLAMA_API const char *llama_pre_tokenizer_name(const char *const *steps, bool whole_words);
+
 GGML_END_DECLS
 
 #endif
