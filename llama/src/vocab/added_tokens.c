@@ -1,18 +1,10 @@
 /* Steps that find control and user-defined tokens by their spelling: the leftmost first, and there the longest. */
 #include "vocab/state.h"
 
-enum { NEXT_LINE = 0x85 };
-
 struct added_match {
     llama_token token;
     size_t start, end;
 };
-
-static bool is_white_space(int32_t code) {
-    const utf8proc_category_t category = utf8proc_category(code);
-    return (code >= '\t' && code <= '\r') || code == NEXT_LINE ||
-           (category >= UTF8PROC_CATEGORY_ZS && category <= UTF8PROC_CATEGORY_ZP);
-}
 
 /* Letters, marks, digits and connectors such as the underscore. */
 static bool is_word_char(int32_t code) {
@@ -99,6 +91,11 @@ bool step_normalized_added_tokens(struct encoder *encoder, const struct step *st
     return split_at_tokens(encoder, step, piece, &encoder->vocab->normalized_added, false);
 }
 
+/* The same search, for tokens whose own text does not go through the normaliser. */
+bool step_late_added_tokens(struct encoder *encoder, const struct step *step, struct piece piece) {
+    return step_normalized_added_tokens(encoder, step, piece);
+}
+
 static bool step_collect(struct encoder *encoder, const struct step *step, struct piece piece) {
     return buffer_append(&encoder->rewritten[step->index], piece.data, piece.size);
 }
@@ -115,8 +112,9 @@ static bool add_normalized(struct llama_vocab *vocab, const struct pipeline *nor
 bool added_tokens_index(struct llama_vocab *vocab) {
     const struct token_table *tokens = &vocab->tokens;
     struct pipeline normaliser = vocab->pipeline; /* borrows the steps up to the second search */
-    normaliser.size = pipeline_find(&normaliser, step_normalized_added_tokens);
-    const bool searches_twice = normaliser.size < vocab->pipeline.size;
+    const bool normalises = pipeline_has(&normaliser, step_normalized_added_tokens);
+    const bool searches_twice = normalises || pipeline_has(&normaliser, step_late_added_tokens);
+    normaliser.size = normalises ? pipeline_find(&normaliser, step_normalized_added_tokens) : 1;
     pipeline_end_with(&normaliser, step_collect);
 
     struct encoder encoder = {.vocab = vocab};

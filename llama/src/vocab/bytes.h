@@ -82,6 +82,13 @@ static inline struct text_char read_last_char(const char *data, size_t size) {
     return last.size == length ? last : (struct text_char){INVALID_CHAR, 1};
 }
 
+static inline bool is_white_space(int32_t code) {
+    enum { NEXT_LINE = 0x85 };
+    if (code <= NEXT_LINE) return code == ' ' || (code >= '\t' && code <= '\r') || code == NEXT_LINE;
+    const utf8proc_category_t category = utf8proc_category(code);
+    return category >= UTF8PROC_CATEGORY_ZS && category <= UTF8PROC_CATEGORY_ZP;
+}
+
 static inline size_t ascii_prefix_size(const char *data, size_t size) {
     size_t length = 0;
     for (uint64_t chunk; length + sizeof chunk <= size; length += sizeof chunk) {

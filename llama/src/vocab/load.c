@@ -17,6 +17,7 @@ static const struct {
     {GGUF_KEY("remove_extra_whitespaces"), VOCAB_SQUEEZE_SPACES},
     {OWN_KEY("clean_up_spaces"), VOCAB_CLEAN_UP_SPACES},
     {OWN_KEY("whole_words"), VOCAB_WHOLE_WORDS},
+    {OWN_KEY("separate_unknowns"), VOCAB_SEPARATE_UNKNOWNS},
 };
 
 static bool read_flags(struct llama_vocab *vocab, const struct gguf_context *gguf) {
@@ -92,8 +93,7 @@ static bool load(struct llama_vocab *vocab, const struct gguf_context *gguf) {
     if (!token_table_read(&vocab->tokens, gguf) || !build_pipeline(vocab, gguf) || !roles_assign(vocab, gguf)) {
         return false;
     }
-    if (pipeline_find(&vocab->pipeline, step_split_between_words) < vocab->pipeline.size)
-        split_find_word_borders(vocab);
+    if (pipeline_has(&vocab->pipeline, step_split_between_words)) split_find_word_borders(vocab);
     return pieces_build(vocab) && added_tokens_index(vocab) && vocab->model->prepare(vocab, gguf);
 }
 

@@ -16,6 +16,7 @@ static const struct step_kind {
     const char *preset; /* the argument of a step that is a special case of another */
 } kinds[] = {
     {"normalized_added_tokens", step_normalized_added_tokens, NO_ARGUMENT, NULL},
+    {"late_added_tokens", step_late_added_tokens, NO_ARGUMENT, NULL},
 
     {"nfc", step_nfc, NO_ARGUMENT, NULL},
     {"nfd", step_nfd, NO_ARGUMENT, NULL},
@@ -44,6 +45,7 @@ static const struct step_kind {
     {"drop", step_drop, PATTERN, NULL},
     {"join_previous", step_join_previous, PATTERN, NULL},
     {"join_next", step_join_next, PATTERN, NULL},
+    {"split_at_spaces", step_split_at_spaces, NO_ARGUMENT, NULL},
     {"split_at_marks", step_split_at_marks, NO_ARGUMENT, NULL},
     {"split_between_words", step_split_between_words, NO_ARGUMENT, NULL},
     {"bert_words", step_keep, PATTERN, "[^\\s" BERT_PUNCTUATION "]+|[" BERT_PUNCTUATION "]"},

@@ -37,6 +37,10 @@ void pipeline_end_with(struct pipeline *pipeline, step_function *apply);
 
 /* The number of the first step that is `apply`, or the pipeline's size. */
 unsigned pipeline_find(const struct pipeline *pipeline, step_function *apply);
+static inline bool pipeline_has(const struct pipeline *pipeline, step_function *apply) {
+    return pipeline_find(pipeline, apply) < pipeline->size;
+}
+
 void pipeline_free(struct pipeline *pipeline);
 
 /* The state of one call. Zero-initialise all that does not apply. */
@@ -94,7 +98,7 @@ static inline bool step_pass_output(struct encoder *encoder, const struct step *
 }
 
 /* added_tokens.c */
-step_function step_added_tokens, step_normalized_added_tokens;
+step_function step_added_tokens, step_normalized_added_tokens, step_late_added_tokens;
 
 /* rewrite.c */
 step_function step_replace, step_surround, step_prepend, step_ensure_prefix, step_ensure_first_prefix,
@@ -107,8 +111,8 @@ step_function step_nfc, step_nfd, step_nfkc, step_nfkd, step_lowercase;
 step_function step_charsmap, step_charsmap_by_grapheme;
 
 /* split.c */
-step_function step_isolate, step_keep, step_drop, step_join_previous, step_join_next, step_split_at_marks,
-    step_split_between_words;
+step_function step_isolate, step_keep, step_drop, step_join_previous, step_join_next, step_split_at_spaces,
+    step_split_at_marks, step_split_between_words;
 
 /* byte_alphabet.c */
 step_function step_byte_alphabet;

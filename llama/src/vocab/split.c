@@ -42,6 +42,18 @@ bool step_join_next(struct encoder *encoder, const struct step *step, struct pie
     return cut_at_matches(encoder, step, piece, false);
 }
 
+bool step_split_at_spaces(struct encoder *encoder, const struct step *step, struct piece piece) {
+    size_t start = 0;
+    for (size_t offset = 0; offset < piece.size;) {
+        const struct text_char next = read_char(piece.data + offset, piece.size - offset);
+        offset += next.size;
+        if (!is_white_space(next.code)) continue;
+        if (!step_pass_part(encoder, step, piece, start, offset - next.size)) return false;
+        start = offset;
+    }
+    return step_pass_part(encoder, step, piece, start, piece.size);
+}
+
 static bool cut_before_marks(struct encoder *encoder, const struct step *step, struct piece piece,
                              const bool *not_after_byte) {
     const char *end = piece.data + piece.size;

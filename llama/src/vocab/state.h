@@ -40,7 +40,8 @@ enum vocab_flag {
     VOCAB_WHOLE_NEWLINES = 1 << 7,  /* so does a run of line feeds */
     VOCAB_NO_DEFAULT_BOS = 1 << 8,
     VOCAB_MASK_STRIPS_LEFT = 1 << 9,
-    VOCAB_DESCRIBED = 1 << 10, /* our own keys describe the tokenizer in full, so nothing is guessed */
+    VOCAB_SEPARATE_UNKNOWNS = 1 << 10, /* a run of unknown characters is not one token */
+    VOCAB_DESCRIBED = 1 << 11,         /* our own keys describe the tokenizer in full, so nothing is guessed */
 };
 
 enum { MAX_FRAME_TOKENS = 8 };

@@ -41,8 +41,8 @@ bool encoder_emit_leftover(struct encoder *encoder, const char *text, size_t siz
         if (!encoder_emit(encoder, vocab->byte_tokens[(uint8_t)text[i]])) return false;
     }
     const llama_token unknown = vocab->roles[ROLE_UNKNOWN];
-    const bool follows_unknown =
-        encoder->n_tokens > word_first_token && encoder->tokens[encoder->n_tokens - 1] == unknown;
+    const bool follows_unknown = !(vocab->flags & VOCAB_SEPARATE_UNKNOWNS) && encoder->n_tokens > word_first_token &&
+                                 encoder->tokens[encoder->n_tokens - 1] == unknown;
     return has_bytes || follows_unknown || unknown == LLAMA_TOKEN_NULL || encoder_emit(encoder, unknown);
 }
 
