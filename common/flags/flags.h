@@ -35,6 +35,9 @@ struct flag_choice {
     int32_t value;
 };
 
+enum flag_mode { FLAG_AUTO, FLAG_ON, FLAG_OFF };
+extern const struct flag_choice flag_on_off_auto[];
+
 enum flag_kind {
     FLAG_CUSTOM, /* passed to `apply`; without one it is accepted and has no effect */
     FLAG_BOOL,
@@ -66,7 +69,7 @@ struct flag {
     .kind = _Generic(((type *)0)->field, bool: FLAG_BOOL, int32_t: FLAG_INT32, uint32_t: FLAG_UINT32,                  \
                      float: FLAG_FLOAT, const char *: FLAG_STRING, struct flag_numbers: FLAG_NUMBERS,                  \
                      struct flag_strings: FLAG_STRINGS)
-#define FLAG_GROUP(title, table, options) {title, table, GGML_COUNTOF(table), options}
+#define FLAG_GROUP(title, table, options) {title, table, GGML_COUNTOF(table), options, NULL}
 /* clang-format on */
 #define FLAG_RANGE(lowest, highest) .min = (lowest), .max = (highest)
 #define FLAG_AT_LEAST(lowest) FLAG_RANGE(lowest, INT32_MAX)
@@ -78,6 +81,7 @@ struct flag_group {
     const struct flag *flags;
     size_t n_flags;
     void *options;
+    bool *given; /* optional: an entry per flag, set if the command line or the environment gives it */
 };
 
 struct command {

@@ -116,6 +116,7 @@ static bool take_environment(const struct command *command, const bool *given) {
         for (const struct flag *flag = group->flags; flag < group->flags + group->n_flags; flag++, given++) {
             const char *value = flag->env && !*given ? getenv(flag->env) : NULL;
             if (value && *value && !flag_set(flag, group->options, value)) return ggml_prefix_error("%s", flag->env);
+            if (group->given) group->given[flag - group->flags] = *given || (value && *value);
         }
     }
     return true;

@@ -12,6 +12,10 @@ static const struct flag_choice truth_values[] = {
     {"1", 1}, {"0", 0}, {"true", 1}, {"false", 0}, {"on", 1}, {"off", 0}, {"enabled", 1}, {"disabled", 0}, {NULL, 0},
 };
 
+const struct flag_choice flag_on_off_auto[] = {
+    {"on", FLAG_ON}, {"off", FLAG_OFF}, {"auto", FLAG_AUTO}, {"1", FLAG_ON}, {"0", FLAG_OFF}, {NULL, 0},
+};
+
 const struct flag_choice *flag_find_choice(const struct flag_choice *choices, const char *name, size_t size) {
     for (; choices->name; choices++) {
         if (strlen(choices->name) == size && strncasecmp(choices->name, name, size) == 0) return choices;

@@ -3,10 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-bool file_read(const char *path, size_t max_size, struct text *out) {
-    FILE *file = fopen(path, "rbe");
-    if (!file) return ggml_set_error(GGML_ERROR_IO, "%s: %s", path, strerror(errno));
-
+static bool read_stream(FILE *file, const char *path, size_t max_size, struct text *out) {
     const size_t start = out->size;
     char chunk[1 << 14];
     bool ok = true;
@@ -20,8 +17,16 @@ bool file_read(const char *path, size_t max_size, struct text *out) {
             ok = text_append(out, chunk, n);
         }
     }
-    fclose(file);
     if (!ok) text_truncate(out, start);
+    return ok;
+}
+
+bool file_read(const char *path, size_t max_size, struct text *out) {
+    if (!path) return read_stream(stdin, "standard input", max_size, out);
+    FILE *file = fopen(path, "rbe");
+    if (!file) return ggml_set_error(GGML_ERROR_IO, "%s: %s", path, strerror(errno));
+    const bool ok = read_stream(file, path, max_size, out);
+    fclose(file);
     return ok;
 }
 

@@ -1,0 +1,18 @@
+/* llama-bench's flags. */
+#pragma once
+
+#include "model/options.h"
+#include "report.h"
+
+struct bench_options {
+    struct model_options model;
+    struct flag_strings paths, repos;
+    struct flag_numbers n_prompt, n_gen, prompt_gen_pairs, n_depth;
+    struct flag_numbers n_batch, n_ubatch, type_k, type_v, n_threads;
+    int32_t repetitions;
+    bool no_warmup;
+    enum report_format format;
+};
+
+/* As tool_start, it ends the program after a mistake. */
+void bench_options_parse(struct bench_options *options, int argc, char *const *argv);
