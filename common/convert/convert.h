@@ -22,3 +22,6 @@ bool convert_checkpoint(const char *folder, const char *path, const struct conve
 /* Reads only config.json, and fails as convert_checkpoint would if its architecture is unknown: call it before
  * downloading the weights. */
 bool convert_check_config(const char *folder);
+
+/* The last part of the folder's real path, which is the default name of its model. The caller frees it. */
+char *convert_folder_name(const char *folder);

@@ -1,0 +1,7 @@
+/* The JSON documents of a checkpoint, each of which is an object. The caller owns the results. */
+#pragma once
+
+#include <jansson.h>
+
+json_t *json_parse_object(const char *text, size_t size);
+json_t *json_read_object(const char *folder, const char *name);

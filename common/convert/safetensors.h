@@ -1,0 +1,36 @@
+/* The weights of a checkpoint: model.safetensors, or the shards that model.safetensors.index.json lists. */
+#pragma once
+
+#include <jansson.h>
+
+#include "ggml.h"
+
+enum { SAFETENSORS_MAX_SHARDS = 512, SAFETENSORS_MAX_HEADER = 100 << 20, SAFETENSORS_MAX_DIMS = 8 };
+
+struct stored_tensor {
+    char *name;
+    char dtype[16];
+    enum ggml_type type; /* GGML_TYPE_COUNT unless the dtype is F32, F16 or BF16; only then is the size checked */
+    int n_dims;
+    int64_t shape[SAFETENSORS_MAX_DIMS]; /* outermost first */
+    int descriptor;
+    int64_t offset; /* in its file */
+    bool used;      /* the caller's to set */
+};
+
+/* Zero-initialise it, and close it also after a failure to open. */
+struct safetensors {
+    struct stored_tensor *tensors;
+    size_t n_tensors;
+    size_t capacity;
+    json_t *numbers; /* from a name to its place in `tensors` */
+    int descriptors[SAFETENSORS_MAX_SHARDS];
+    size_t n_shards;
+};
+
+bool safetensors_open(struct safetensors *weights, const char *folder);
+void safetensors_close(struct safetensors *weights);
+struct stored_tensor *safetensors_find(const struct safetensors *weights, const char *name);
+
+/* Reads `count` values of a tensor whose type is known, starting with value number `first`. */
+bool safetensors_read(const struct stored_tensor *tensor, int64_t first, int64_t count, float *values);
