@@ -127,7 +127,7 @@ static bool write_stream(const struct gguf_context *ctx, FILE *file, gguf_tensor
         }
         put_padding(&output, ctx->alignment);
     }
-    if (!output.error_number && fflush(file) != 0) output.error_number = errno;
+    if (!output.error_number && fflush(file) != 0) output.error_number = errno ? errno : EIO;
     return check_output(&output);
 }
 
