@@ -1,0 +1,83 @@
+/* Exponentials and the functions built on them. They are our own, because libm's differ between machines. */
+#include <math.h>
+
+#include "cpu/kernels/reduce.h"
+
+static const float exp_floor = -87.3F, exp_ceiling = 88.37F; /* between them, results are normal floats */
+
+/* exp(x) = 2^n * exp(r) with |r| <= ln(2) / 2, where the Taylor series to r^6 is within 2e-7. Zero below the floor;
+ * `x` must not pass the ceiling. */
+INLINE vfloat bounded_exp(vfloat x) {
+    const float rounder = 0x1.8p23F + 127; /* leaves n in the low bits, with the bias of an exponent */
+    const vfloat shifted = fused(x, splat((float)M_LOG2E), splat(rounder)), n = shifted - rounder;
+    const vfloat r = fused(n, splat((float)((float)M_LN2 - M_LN2)), fused(n, splat(-(float)M_LN2), x));
+
+    static const float terms[] = {1.0F / 120, 1.0F / 24, 1.0F / 6, 1.0F / 2, 1, 1};
+    vfloat series = splat(1.0F / 720);
+    UNROLLED for (size_t i = 0; i < GGML_COUNTOF(terms); i++) series = fused(series, r, splat(terms[i]));
+    return (vfloat)((vint)(series * (vfloat)((vuint)shifted << 23)) & ~(x < exp_floor));
+}
+
+INLINE vfloat exponential(vfloat x) { return choose(x > exp_ceiling, splat(INFINITY), bounded_exp(x)); }
+INLINE vfloat gate(vfloat x, vfloat logit) { return x / (1 + exponential(-logit)); }
+
+INLINE vfloat negative(vfloat x) { return -x; }
+INLINE vfloat relu(vfloat x) { return max_float(splat(0), x); }
+INLINE vfloat sigmoid(vfloat x) { return gate(splat(1), x); }
+INLINE vfloat silu(vfloat x) { return gate(x, x); }
+INLINE vfloat gelu_quick(vfloat x) { return gate(x, 1.702F * x); }
+
+/* The tanh form: (1 + tanh(u)) / 2 = sigmoid(2u). */
+INLINE vfloat gelu(vfloat x) { return gate(x, (float)(M_2_SQRTPI * M_SQRT2) * x * (1 + 0.044715F * x * x)); }
+
+INLINE vfloat hyperbolic_tangent(vfloat x) {
+    const vfloat square = x * x; /* near 0 the quotient cancels, so the series takes over */
+    const vfloat series = x + x * square * (-1.0F / 3 + square * (2.0F / 15 + square * (-17.0F / 315)));
+    return choose(square < 0.04F, series, 1 - 2 / (exponential(2 * x) + 1));
+}
+
+#define UNARY(function)                                                                                                \
+    static void map_##function(float *out, const float *x, size_t n) { MAP_FLOATS(out, n, function(AT(x))); }
+#define GATED(function)                                                                                                \
+    static void gated_##function(float *out, const float *x, const float *y, size_t n) {                               \
+        MAP_FLOATS(out, n, function(AT(x)) * AT(y));                                                                   \
+    }
+
+UNARY(negative)
+UNARY(relu)
+UNARY(hyperbolic_tangent)
+UNARY(sigmoid)
+UNARY(exponential)
+UNARY(silu)
+UNARY(gelu)
+UNARY(gelu_quick)
+GATED(relu)
+GATED(gelu)
+GATED(silu)
+
+static float exponentiate(float *x, size_t n, float scale, float *peak) {
+    vfloat peaks = splat(-INFINITY);
+    size_t whole = 0;
+    for (; whole + LANES <= n; whole += LANES) peaks = max_float(load(x + whole) * scale, peaks);
+    *peak = largest_float(peaks);
+    for (; whole < n; whole++) *peak = x[whole] * scale > *peak ? x[whole] * scale : *peak;
+
+    const float shift = *peak == -INFINITY ? 0 : *peak;
+    MAP_FLOATS(x, n, bounded_exp(AT(x) * scale - shift));
+    return sum_of(x, n, false);
+}
+
+void FOR_ISA(fill_activations)(struct cpu_kernels *kernels) {
+    kernels->unary[GGML_UNARY_OP_NEG] = map_negative;
+    kernels->unary[GGML_UNARY_OP_RELU] = map_relu;
+    kernels->unary[GGML_UNARY_OP_TANH] = map_hyperbolic_tangent;
+    kernels->unary[GGML_UNARY_OP_SIGMOID] = map_sigmoid;
+    kernels->unary[GGML_UNARY_OP_EXP] = map_exponential;
+    kernels->unary[GGML_UNARY_OP_SILU] = map_silu;
+    kernels->unary[GGML_UNARY_OP_GELU] = map_gelu;
+    kernels->unary[GGML_UNARY_OP_GELU_QUICK] = map_gelu_quick;
+    kernels->gated[GGML_GLU_OP_REGLU] = gated_relu;
+    kernels->gated[GGML_GLU_OP_GEGLU] = gated_gelu;
+    kernels->gated[GGML_GLU_OP_SWIGLU] = gated_silu;
+    kernels->exponentiate = exponentiate;
+}

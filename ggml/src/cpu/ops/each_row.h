@@ -1,0 +1,29 @@
+/* Runs a function on each row of a tensor, in parallel if there is enough to do. */
+#pragma once
+
+#include "cpu/step.h"
+
+/* A task should cover about this many values, to be worth handing to another thread. */
+enum { TASK_VALUES = 16384 };
+
+/* The indices along dimensions 1 to 3. */
+struct row_index {
+    size_t i1, i2, i3;
+};
+
+static inline struct row_index row_index_of(const struct ggml_tensor *tensor, size_t row) {
+    const size_t matrix = row / tensor->ne[1];
+    return (struct row_index){row % tensor->ne[1], matrix % tensor->ne[2], matrix / tensor->ne[2]};
+}
+
+static inline void *row_at(const struct ggml_tensor *tensor, struct row_index at) {
+    return (char *)tensor->data + at.i1 * tensor->nb[1] + at.i2 * tensor->nb[2] + at.i3 * tensor->nb[3];
+}
+
+typedef void row_function(const struct step *step, struct row_index at, void *memory);
+
+/* Visits the rows of `step->out`. Each call gets `memory_size` bytes of its own. */
+bool for_each_row(const struct step *step, struct ggml_threadpool *pool, size_t memory_size, row_function *function);
+
+/* Fails unless every value of an I32 tensor is in [0, limit). `what` names them in the error. */
+bool check_indices(const struct ggml_tensor *node, const struct ggml_tensor *indices, int64_t limit, const char *what);

@@ -1,0 +1,94 @@
+/* Rotary positions. A token's angles are worked out once, for all of its heads. */
+#include <math.h>
+
+#include "cpu/math.h"
+#include "cpu/ops/each_row.h"
+
+struct rope {
+    const struct step *step;
+    struct rope_params params;
+    const float *frequencies;
+    double gain;
+    size_t n_tokens, tokens_per_task;
+};
+
+static void fill_frequencies(const struct rope_params *params, const struct ggml_tensor *factors, float *frequencies) {
+    const double ratio = math_exp2(-2 * math_log2(params->freq_base) / params->n_dims);
+    double plain = 1;
+    for (int pair = 0; pair < params->n_dims / 2; pair++, plain *= ratio) {
+        double mix = 0;
+        if (params->ext_factor != 0) {
+            const double ramp = ((double)pair - params->yarn_low) / (params->yarn_high - params->yarn_low);
+            mix = params->ext_factor * (1 - fmin(fmax(ramp, 0), 1));
+        }
+        const double factor = factors ? ((const float *)factors->data)[pair] : 1;
+        frequencies[pair] = (float)(plain / factor * (params->freq_scale * (1 - mix) + mix));
+    }
+}
+
+/* The angle is a product of floats, as in the frameworks that trained the models. */
+static void fill_turns(const struct rope *rope, int32_t position, float *cosines, float *sines) {
+    const size_t n_pairs = rope->params.n_dims / 2;
+    const bool in_halves = rope->params.mode == GGML_ROPE_TYPE_NEOX;
+    for (size_t pair = 0; pair < n_pairs; pair++) {
+        double sine, cosine;
+        math_sincos((float)position * rope->frequencies[pair], &sine, &cosine);
+        const size_t first = in_halves ? pair : 2 * pair, second = first + (in_halves ? n_pairs : 1);
+        cosines[first] = cosines[second] = (float)(cosine * rope->gain);
+        sines[second] = (float)(sine * rope->gain);
+        sines[first] = -sines[second];
+    }
+}
+
+static void swap_pairs(const struct rope_params *params, const float *x, float *partners) {
+    const size_t n_pairs = params->n_dims / 2;
+    if (params->mode == GGML_ROPE_TYPE_NEOX) {
+        memcpy(partners, x + n_pairs, n_pairs * sizeof *x);
+        memcpy(partners + n_pairs, x, n_pairs * sizeof *x);
+        return;
+    }
+    typedef float two_pairs __attribute__((vector_size(4 * sizeof(float)), aligned(sizeof(float))));
+    size_t i = 0;
+    for (; i + 4 <= 2 * n_pairs; i += 4) {
+        const two_pairs values = *(const two_pairs *)(x + i);
+        *(two_pairs *)(partners + i) = __builtin_shufflevector(values, values, 1, 0, 3, 2);
+    }
+    for (; i < 2 * n_pairs; i++) partners[i] = x[i ^ 1];
+}
+
+static void rotate_tokens(void *context, size_t task, void *memory) {
+    const struct rope *rope = context;
+    const struct ggml_tensor *node = rope->step->node;
+    const size_t n_dims = rope->params.n_dims, n_rest = node->ne[0] - n_dims, first = task * rope->tokens_per_task;
+    float *cosines = memory, *sines = cosines + n_dims, *partners = sines + n_dims;
+
+    for (size_t token = first; token < GGML_MIN(first + rope->tokens_per_task, rope->n_tokens); token++) {
+        struct row_index at = {0, token % node->ne[2], token / node->ne[2]};
+        fill_turns(rope, ((const int32_t *)node->src[1]->data)[at.i2], cosines, sines);
+        for (; at.i1 < (size_t)node->ne[1]; at.i1++) {
+            const float *x = row_at(node->src[0], at);
+            float *out = row_at(node, at);
+            swap_pairs(&rope->params, x, partners);
+            rope->step->kernels->rotate(out, x, partners, cosines, sines, n_dims);
+            if (n_rest && out != x) memcpy(out + n_dims, x + n_dims, n_rest * sizeof *x);
+        }
+    }
+}
+
+bool run_rope(const struct step *step, struct ggml_threadpool *pool) {
+    const struct ggml_tensor *node = step->node;
+    const struct rope_params params = rope_params_of(node);
+    float *frequencies = pool_shared_memory(pool, params.n_dims / 2 * sizeof(float));
+    if (!frequencies || !pool_reserve_thread_memory(pool, 3 * sizeof(float) * params.n_dims)) return false;
+    fill_frequencies(&params, node->src[2], frequencies);
+
+    const double yarn_gain = params.ext_factor != 0 ? 1 - 0.1 * M_LN2 * math_log2(params.freq_scale) : 1;
+    struct rope rope = {.step = step,
+                        .params = params,
+                        .frequencies = frequencies,
+                        .gain = params.attn_factor * yarn_gain,
+                        .n_tokens = node->ne[2] * node->ne[3],
+                        .tokens_per_task = GGML_CEIL_DIV(TASK_VALUES, node->ne[0] * node->ne[1])};
+    pool_run(pool, GGML_CEIL_DIV(rope.n_tokens, rope.tokens_per_task), rotate_tokens, &rope);
+    return true;
+}

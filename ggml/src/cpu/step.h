@@ -1,0 +1,47 @@
+/* A step of a plan: one node, or a few that are fused, and the function that computes them. */
+#pragma once
+
+#include "cpu/kernels.h"
+#include "cpu/threads/pool.h"
+#include "ops/params.h"
+
+enum { MAX_PRODUCTS = 3 };
+
+/* out = node + addend, where the node is a mul_mat or a mul_mat_id. The addend is NULL, one row, or of out's shape. */
+struct product {
+    const struct ggml_tensor *node, *addend, *out;
+};
+
+struct step;
+typedef bool step_function(const struct step *step, struct ggml_threadpool *pool);
+
+struct step {
+    step_function *run;
+    const struct cpu_kernels *kernels;
+    const struct ggml_tensor *node; /* the first */
+    const struct ggml_tensor *out;
+    const struct ggml_tensor *norm_weights;
+
+    /* Products with the same inputs. With a `glu` they are its gate and its value, and only `out` is written. */
+    struct product products[MAX_PRODUCTS];
+    int n_products;
+    const struct ggml_tensor *glu;
+};
+
+/* The kernel table: the function for a node, or NULL with the error set. */
+step_function *step_function_for(const struct ggml_tensor *node);
+
+step_function run_copy, run_arithmetic, run_scale, run_unary, run_glu, run_norm, run_rms_norm, run_soft_max,
+    run_sum_rows, run_argsort, run_get_rows, run_products, run_rope, run_paged_store, run_paged_load, run_paged_attn;
+
+/* Hands out aligned pieces of work memory. Run it once without a base, to learn the size. */
+struct carver {
+    char *base;
+    size_t size;
+};
+
+static inline void *carve(struct carver *carver, size_t count, size_t item_size) {
+    void *piece = carver->base ? carver->base + carver->size : NULL;
+    carver->size += GGML_PAD(count * item_size, CACHE_LINE);
+    return piece;
+}

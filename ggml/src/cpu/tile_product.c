@@ -1,0 +1,70 @@
+#include "cpu/tile_product.h"
+
+#include <string.h>
+
+void tile_inputs_prepare(const struct input_format *format, const float *values, size_t row_length, char *inputs,
+                         size_t token, size_t n_tokens) {
+    const size_t stride = input_stride(format, row_length);
+    for (size_t slab = 0; slab * SLAB < row_length; slab++) {
+        const int count = (int)GGML_MIN(SLAB, row_length - slab * SLAB);
+        format->prepare(format, values + slab * SLAB, count, inputs + (slab * n_tokens + token) * stride);
+    }
+}
+
+void slab_multiply(const struct multiplier *multipliers, struct slab_product product, size_t n_tokens) {
+    const size_t ahead_per_token = GGML_CEIL_DIV(product.ahead_size, n_tokens);
+    for (const struct multiplier *kernel = multipliers; n_tokens > 0; kernel++) {
+        const size_t step = kernel->n_tokens;
+        product.ahead_size = step * ahead_per_token;
+        for (; kernel->multiply && n_tokens >= step; n_tokens -= step) {
+            kernel->multiply(&product);
+            product.inputs = (const char *)product.inputs + step * product.input_stride;
+            product.sums += step * product.sum_stride;
+            product.ahead += product.ahead_size;
+        }
+    }
+}
+
+/* Points the product at the packed form of the slab that starts at byte `begin` of the rows, and at what follows. */
+static void locate_slab(const struct tile_product *tile, size_t begin, struct slab_memory *memory,
+                        struct slab_product *product) {
+    const struct tile_layout *layout = tile->layout;
+    const size_t end = GGML_MIN(begin + layout->slab_size / TILE_ROWS, layout->row_size);
+    product->ahead_size = (end - begin) * TILE_ROWS;
+    if (!tile->stored_rows) {
+        product->weights = tile->weights + begin * TILE_ROWS;
+        product->ahead = end < layout->row_size ? tile->weights + end * TILE_ROWS : tile->next_weights;
+        if (layout->slab_size < layout->tile_size) product->ahead_size = layout->slab_size;
+        return;
+    }
+    if (tile->stored_rows < TILE_ROWS) memset(memory->packed, 0, layout->slab_size);
+    tile_pack(layout, memory->packed, tile->weights + begin, tile->row_stride,
+              (struct tile_part){0, tile->stored_rows, begin, end});
+    product->weights = memory->packed;
+    product->ahead = tile->next_weights + begin * TILE_ROWS; /* every slab reads all rows, so fetch a tile ahead */
+}
+
+void tile_multiply(const struct tile_product *tile, struct slab_memory *memory) {
+    const struct weight_kernels *kernels = tile->kernels;
+    for (size_t token = 0; token < tile->n_tokens; token++) {
+        memset(tile->sums + token * tile->sum_stride, 0, TILE_ROWS * sizeof(float));
+    }
+    struct slab_product product = {.weight_stride = tile->layout->unit * TILE_ROWS,
+                                   .scales = &memory->scales,
+                                   .input_stride = input_stride(&kernels->input, tile->row_length),
+                                   .sums = tile->sums,
+                                   .sum_stride = tile->sum_stride};
+    const bool unpacks = kernels->unpack && tile->n_tokens > (size_t)kernels->direct_limit;
+
+    for (size_t slab = 0; slab * SLAB < tile->row_length; slab++) {
+        product.count = (int)GGML_MIN(SLAB, tile->row_length - slab * SLAB);
+        product.inputs = tile->inputs + slab * tile->n_tokens * product.input_stride;
+        locate_slab(tile, slab * (tile->layout->slab_size / TILE_ROWS), memory, &product);
+        if (kernels->decode_scales) kernels->decode_scales(product.weights, product.count, &memory->scales);
+        if (unpacks) {
+            kernels->unpack(product.weights, product.count, &memory->codes);
+            product.weights = &memory->codes;
+        }
+        slab_multiply(unpacks ? kernels->sweeps : kernels->direct, product, tile->n_tokens);
+    }
+}
