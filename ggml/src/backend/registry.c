@@ -2,8 +2,6 @@
 
 #include <strings.h>
 
-#pragma weak ggml_backend_cpu_reg
-
 static ggml_backend_reg_t (*const built_in[])(void) = {ggml_backend_cpu_reg};
 
 void ggml_backend_load_all(void) {
