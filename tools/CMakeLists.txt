@@ -5,3 +5,5 @@ function(cria_add_tool name)
   target_link_libraries(llama-${name} PRIVATE common llama ${ARGN})
   install(TARGETS llama-${name})
 endfunction()
+
+cria_add_tool(convert)

@@ -88,6 +88,12 @@ static bool run(struct conversion *job, const char *folder, const char *path) {
         gguf_declare_tensor(out, "rope_freqs.weight", GGML_TYPE_F32, 1, &n_pairs);
     }
     metadata_set_model(config, out);
+    if (config->sliding_window > 0 && config->sliding_window < config->sizes[DIM_CONTEXT]) {
+        ggml_log_line(GGML_LOG_LEVEL_WARN,
+                      "the model's sliding window is recorded but not applied: past %u tokens, results differ from the "
+                      "original's",
+                      config->sliding_window);
+    }
     return convert_tokenizer(folder, config->sizes[DIM_VOCAB], out) &&
            gguf_write_from_source(out, path, write_tensor, job);
 }
