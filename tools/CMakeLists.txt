@@ -7,3 +7,4 @@ function(cria_add_tool name)
 endfunction()
 
 cria_add_tool(convert)
+cria_add_tool(tokenize)

@@ -257,3 +257,11 @@ bool convert_tokenizer(const char *folder, size_t n_embedding_rows, struct gguf_
     text_free(&draft.subword_prefix);
     return ok;
 }
+
+bool convert_vocabulary(const char *folder, const char *path) {
+    struct gguf_context *out = gguf_init_empty();
+    gguf_set_val_str(out, "general.architecture", "llama"); /* other runtimes open no file without a known one */
+    const bool ok = out && convert_tokenizer(folder, 0, out) && gguf_write_to_file(out, path, false);
+    gguf_free(out);
+    return ok;
+}

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "convert/convert.h"
+#include "convert/tokenizer.h"
 #include "flags/tool.h"
 #include "util/interrupt.h"
 #include "util/progress.h"
@@ -13,6 +14,7 @@ struct options {
     const char *outfile;
     const char *name;
     int32_t type;
+    bool vocab_only;
 };
 
 static const struct flag_choice types[] = {
@@ -25,11 +27,13 @@ static const struct flag flags[] = {
      FLAG_FIELD(struct options, outfile)},
     {"--outtype", "TYPE", "the type of the matrices", FLAG_FIELD(struct options, type), .choices = types},
     {"--model-name", "NAME", "the name stored in the file (default: the folder's)", FLAG_FIELD(struct options, name)},
+    {"--vocab-only", NULL, "write only the tokenizer, of any architecture", FLAG_FIELD(struct options, vocab_only)},
 };
 
 static char *default_outfile(const struct options *options) {
     char *name = convert_folder_name(options->folder);
-    char *path = name ? ggml_heap_printf("%s-%s.gguf", name, ggml_type_name(options->type)) : NULL;
+    const char *kind = options->vocab_only ? "vocab" : ggml_type_name(options->type);
+    char *path = name ? ggml_heap_printf("%s-%s.gguf", name, kind) : NULL;
     for (char *c = path ? path + strlen(name) : "."; *c != '.'; c++) *c = (char)toupper(*c);
     free(name);
     return path;
@@ -45,9 +49,10 @@ static bool convert(const struct options *options) {
     struct progress progress = {.label = "Converting"};
     const struct convert_options settings = {options->type, options->name, show_progress, &progress};
     interrupt_catch();
-    const bool ok = path && convert_checkpoint(options->folder, path, &settings);
+    const bool ok = path && (options->vocab_only ? convert_vocabulary(options->folder, path)
+                                                 : convert_checkpoint(options->folder, path, &settings));
     progress_end(&progress);
-    if (ok) tool_note("Wrote %s, with %s weights", path, ggml_type_name(options->type));
+    if (ok) tool_note("Wrote %s, with %s weights", path, options->vocab_only ? "no" : ggml_type_name(options->type));
     free(path);
     return ok;
 }
