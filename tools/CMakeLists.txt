@@ -8,3 +8,6 @@ endfunction()
 
 cria_add_tool(convert)
 cria_add_tool(tokenize)
+cria_add_tool(completion)
+cria_add_tool(bench)
+cria_add_tool(batched-bench)

@@ -9,7 +9,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "convert/convert.h"
 #include "hub/download.h"
 #include "hub/http.h"
 #include "util/digest.h"
@@ -94,7 +93,7 @@ static char *fetch_model(const struct repository *repository, const json_t *list
     bool ok = hub_select(listing, repository->request, &selection) && name_model_folder(repository, &selection, &path);
     for (size_t i = 0; ok && i < selection.n_files; i++) {
         ok = fetch_blob(repository, &selection.files[i], offline) && link_blob(&selection.files[i], path.data) &&
-             (i > 0 || !selection.is_checkpoint || convert_check_config(path.data));
+             (i > 0 || !selection.is_checkpoint || repository->request->accepts(repository->request, path.data));
     }
     ok = ok && (selection.is_checkpoint || text_printf(&path, "/%s", path_base_name(selection.files[0].path)));
     free(selection.files);

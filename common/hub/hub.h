@@ -9,6 +9,8 @@ struct hub_request {
     const char *file;  /* optional: the path of a GGUF file in the repository */
     const char *token; /* optional */
     bool offline;
+    /* May refuse a checkpoint while its folder holds only config.json. */
+    bool (*accepts)(const struct hub_request *request, const char *folder);
 };
 
 /* Returns a path to free: a GGUF file, the first if it is split, or a checkpoint folder. Only files that the cache

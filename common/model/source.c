@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "convert/convert.h"
 #include "flags/value.h"
 #include "hub/hub.h"
 #include "model/converted.h"
@@ -48,18 +49,14 @@ static bool is_folder(const char *path) {
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
-static char *convert_download(const char *folder, const struct hub_request *request, enum ggml_type type) {
-    if (request->quant) {
-        const struct flag_choice *choice = flag_find_choice(convert_types, request->quant, strlen(request->quant));
-        if (!choice) {
-            ggml_set_error(GGML_ERROR_UNSUPPORTED,
-                           "%s is a checkpoint, which converts to Q8_0, F16, BF16 or F32, not %s", request->repo,
-                           request->quant);
-            return NULL;
-        }
-        type = choice->value;
-    }
-    return converted_model(folder, path_base_name(request->repo), type);
+static const struct flag_choice *requested_type(const struct hub_request *request) {
+    return request->quant ? flag_find_choice(convert_types, request->quant, strlen(request->quant)) : NULL;
+}
+
+static bool can_convert(const struct hub_request *request, const char *folder) {
+    if (!request->quant || requested_type(request)) return convert_check_config(folder);
+    return ggml_set_error(GGML_ERROR_UNSUPPORTED, "a checkpoint converts to Q8_0, F16, BF16 or F32, not %s",
+                          request->quant);
 }
 
 static char *resolve_repo(const struct model_source *source) {
@@ -71,11 +68,13 @@ static char *resolve_repo(const struct model_source *source) {
         .file = source->file,
         .token = source->token,
         .offline = source->offline,
+        .accepts = can_convert,
     };
     char *path = repo ? hub_fetch(&request) : NULL;
     if (path && is_folder(path)) {
         char *folder = path;
-        path = convert_download(folder, &request, source->convert_type);
+        const struct flag_choice *type = requested_type(&request);
+        path = converted_model(folder, path_base_name(repo), type ? type->value : (int32_t)source->convert_type);
         free(folder);
     }
     free(repo);
