@@ -1,6 +1,7 @@
 #include "support/decoding.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 void random_tokens(uint64_t seed, llama_token *tokens, int32_t count) {
@@ -40,6 +41,18 @@ void decode_tokens(struct llama_context *ctx, llama_seq_id sequence, const llama
     assert_ok(llama_decode(ctx, batch) == 0);
     if (logits) memcpy(logits, llama_get_logits(ctx), count * sizeof *logits);
     llama_batch_free(batch);
+}
+
+void assert_continues(struct llama_context *ctx, llama_seq_id sequence, const llama_token *tokens, int32_t count,
+                      tiny_logits *expected) {
+    tiny_logits *logits = ggml_heap_alloc(count, sizeof *logits);
+    assert_ok(logits);
+    decode_tokens(ctx, sequence, tokens, count, logits);
+    int32_t same = 0;
+    while (same < count && memcmp((const char *)logits[same], (const char *)expected[same], sizeof *logits) == 0)
+        same++;
+    free(logits);
+    if (same < count) test_fail("the logits of token %d of %d differ", same, count);
 }
 
 tiny_logits *logits_of(struct llama_model *model, struct llama_context_params params, const llama_token *tokens,

@@ -6,7 +6,6 @@
 /* The logits of one token of a tiny model. */
 typedef float tiny_logits[TINY_N_VOCAB];
 
-/* tests/reference/tiny_models.py draws the same tokens. */
 void random_tokens(uint64_t seed, llama_token *tokens, int32_t count);
 
 /* The default parameters, with 1024 tokens, 4 sequences and one thread. */
@@ -19,7 +18,11 @@ void batch_add(struct llama_batch *batch, llama_token token, llama_pos position,
 void decode_tokens(struct llama_context *ctx, llama_seq_id sequence, const llama_token *tokens, int32_t count,
                    tiny_logits *logits);
 
-/* The same in a context of its own. The caller frees the result. */
+/* Fails unless continuing a sequence with `tokens` gives exactly the logits in `expected`. */
+void assert_continues(struct llama_context *ctx, llama_seq_id sequence, const llama_token *tokens, int32_t count,
+                      tiny_logits *expected);
+
+/* Decodes in a context of its own. The caller frees the result. */
 tiny_logits *logits_of(struct llama_model *model, struct llama_context_params params, const llama_token *tokens,
                        int32_t count);
 

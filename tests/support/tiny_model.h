@@ -1,4 +1,4 @@
-/* Tiny GGUF models with seeded random weights. tests/reference/tiny_models.py derives the same weights.
+/* Tiny GGUF models with seeded random weights.
  *
  * The vocabulary is SentencePiece: <unk>, <s> and </s>, the 256 bytes, and then the pieces "▁w259", "▁w260" and so on.
  */
