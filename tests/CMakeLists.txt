@@ -9,13 +9,14 @@ target_compile_definitions(test-support PUBLIC TEST_DATA_DIR="${CRIA_TEST_DATA}"
   TEST_FIXTURE_DIR="${CMAKE_CURRENT_SOURCE_DIR}/fixtures" TEST_TOOL_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 
 # Each <layer>/<folder>/test_<topic>.c is a program and a test, named <layer>-<folder>-<topic>. It sees its own
-# layer's private headers.
+# layer's private headers. Sources in <layer>/<folder>/<topic>/ are part of it.
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.c)
 foreach(source ${test_sources})
   string(REGEX MATCH "^[a-z]+" layer ${source})
   string(REGEX REPLACE "test_|\\.c$" "" name ${source})
+  file(GLOB parts CONFIGURE_DEPENDS ${name}/*.c)
   string(REPLACE "/" "-" name ${name})
-  add_executable(${name} ${source})
+  add_executable(${name} ${source} ${parts})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/${layer}/src)
   target_link_libraries(${name} PRIVATE test-support)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

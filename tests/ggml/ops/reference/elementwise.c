@@ -1,0 +1,61 @@
+/* Ops on each value. */
+#include "case.h"
+
+static double sigmoid(double v) { return 1 / (1 + exp(-v)); }
+static double gelu(double v) { return v / 2 * (1 + tanh(sqrt(2 / M_PI) * (v + 0.044715 * v * v * v))); }
+
+#define A at(x[0], i)
+#define B at(x[1], i)
+#define UNARY(name, value) DEFINE_OP(name, ggml_##name(ctx, x[0]), value)
+#define BINARY(name, value) DEFINE_OP(name, ggml_##name(ctx, x[0], x[1]), value)
+
+BINARY(add, A + B)
+BINARY(sub, A - B)
+BINARY(mul, (A) * (B))
+BINARY(div, A / B)
+BINARY(add_inplace, A + B)
+DEFINE_OP(scale_bias, ggml_scale_bias(ctx, x[0], p[0], p[1]), p[0] * A + p[1])
+
+UNARY(neg, -A)
+UNARY(relu, fmax(A, 0))
+UNARY(tanh, tanh(A))
+UNARY(sigmoid, sigmoid(A))
+UNARY(exp, exp(A))
+UNARY(silu, sigmoid(A) * A)
+UNARY(silu_inplace, sigmoid(A) * A)
+UNARY(gelu, gelu(A))
+UNARY(gelu_quick, sigmoid(1.702 * A) * A)
+
+#define SECOND_HALF in_row(x[0], i, i[0] + x[0]->ne[0] / 2)
+
+UNARY(swiglu, sigmoid(A) * A * SECOND_HALF)
+UNARY(geglu_swapped, gelu(SECOND_HALF) * A)
+BINARY(reglu_split, fmax(A, 0) * B)
+
+/* clang-format off */
+#define WIDE {F32(67, 3, 2), .low = -6, .high = 6}
+#define EXTREMES {F32(8), VALUES(-1e30, -200, -90, -1e-20, 1e-20, 90, 200, 1e30)}
+
+const struct op_case elementwise_cases[] = {
+    {OP(add), {{F32(35, 4, 2, 3)}, {F32(35, 4, 2, 3)}}},
+    {OP(add), {{F32(6, 4, 2, 3), TRANSPOSED}, {F32(2, 1, 2), WITH_GAPS}}},
+    {OP(add), {{F32(300, 130)}, {F32(1, 130)}}},
+    {OP(add_inplace), {{F32(5, 4), TRANSPOSED}, {F32(5)}}, NO_GRADIENT},
+    {OP(sub), {{F32(17, 3), WITH_GAPS}, {F32(17, 3), TRANSPOSED}}},
+    {OP(sub), {{F32(17, 3)}, {F32(1)}}},
+    {OP(mul), {{F32(17, 3, 4)}, {F32(17, 1, 2)}}},
+    {OP(div), {{F32(17, 3)}, {F32(1, 3), .low = 1, .high = 3}}},
+    {OP(scale_bias), {{F32(19, 3), WITH_GAPS}}, .p = {-1.5, 0.25}},
+
+    {OP(neg), {WIDE}}, {OP(relu), {WIDE}}, {OP(tanh), {WIDE}}, {OP(sigmoid), {WIDE}}, {OP(exp), {WIDE}},
+    {OP(silu), {WIDE}}, {OP(gelu), {WIDE}}, {OP(gelu_quick), {WIDE}},
+    {OP(tanh), {{F32(50), .low = -1e-3, .high = 1e-3}}},
+    {OP(tanh), {EXTREMES}, NO_GRADIENT}, {OP(sigmoid), {EXTREMES}, NO_GRADIENT},
+    {OP(silu), {EXTREMES}, NO_GRADIENT}, {OP(gelu), {EXTREMES}, NO_GRADIENT},
+    {OP(silu_inplace), {{F32(9, 3), WITH_GAPS}}, NO_GRADIENT},
+
+    {OP(swiglu), {{F32(38, 3, 2)}}, {19, 3, 2}},
+    {OP(geglu_swapped), {{F32(38, 3), WITH_GAPS}}, {19, 3}},
+    {OP(reglu_split), {{F32(19, 3)}, {F32(19, 3), WITH_GAPS}}},
+    {0},
+};
