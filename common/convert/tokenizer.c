@@ -116,27 +116,40 @@ static bool write_tokens(const struct tokenizer_draft *draft, struct gguf_contex
     const size_t count = draft->n_tokens;
     const char **texts = ggml_heap_alloc(count, sizeof *texts);
     size_t *sizes = ggml_heap_alloc(count, sizeof *sizes);
-    float *scores = ggml_heap_alloc(count, sizeof *scores);
     int32_t *numbers = ggml_heap_alloc(count, sizeof *numbers);
-    const bool ok = texts && sizes && scores && numbers;
+    const bool ok = texts && sizes && numbers;
     for (size_t id = 0; ok && id < count; id++) {
         texts[id] = draft->tokens[id].text.data;
         sizes[id] = draft->tokens[id].text.size;
-        scores[id] = draft->tokens[id].score;
         numbers[id] = draft->tokens[id].type;
     }
     if (ok) {
         gguf_set_arr_str_sized(out, GGUF_KEY("tokens"), texts, sizes, count);
-        if (draft->family == FAMILY_SENTENCEPIECE_BPE || draft->family == FAMILY_UNIGRAM) {
-            gguf_set_arr_data(out, GGUF_KEY("scores"), GGUF_TYPE_FLOAT32, scores, count);
-        }
         gguf_set_arr_data(out, GGUF_KEY("token_type"), GGUF_TYPE_INT32, numbers, count);
         write_attr_lists(draft, numbers, out);
     }
     free(texts);
     free(sizes);
-    free(scores);
     free(numbers);
+    return ok;
+}
+
+static bool write_scores(const struct tokenizer_draft *draft, struct gguf_context *out) {
+    if (draft->family != FAMILY_SENTENCEPIECE_BPE && draft->family != FAMILY_UNIGRAM) return true;
+    const size_t count = draft->n_tokens;
+    float *rounded = ggml_heap_alloc(count, sizeof *rounded);
+    double *exact = ggml_heap_alloc(count, sizeof *exact);
+    const bool ok = rounded && exact;
+    bool loses_bits = false;
+    for (size_t id = 0; ok && id < count; id++) {
+        exact[id] = draft->tokens[id].score;
+        rounded[id] = (float)exact[id];
+        loses_bits |= rounded[id] != exact[id];
+    }
+    if (ok) gguf_set_arr_data(out, GGUF_KEY("scores"), GGUF_TYPE_FLOAT32, rounded, count);
+    if (loses_bits) gguf_set_arr_data(out, OWN_KEY("scores"), GGUF_TYPE_FLOAT64, exact, count);
+    free(rounded);
+    free(exact);
     return ok;
 }
 
@@ -237,8 +250,8 @@ static void write_settings(const struct tokenizer_draft *draft, struct gguf_cont
 static bool write_draft(struct tokenizer_draft *draft, struct gguf_context *out) {
     write_settings(draft, out);
     write_roles(draft, out);
-    return write_steps(draft, out) && respell_tokens(draft) && write_tokens(draft, out) && write_merges(draft, out) &&
-           draft_write_chat_templates(draft, out) && gguf_check(out);
+    return write_steps(draft, out) && respell_tokens(draft) && write_tokens(draft, out) && write_scores(draft, out) &&
+           write_merges(draft, out) && draft_write_chat_templates(draft, out) && gguf_check(out);
 }
 
 bool convert_tokenizer(const char *folder, size_t n_embedding_rows, struct gguf_context *out) {

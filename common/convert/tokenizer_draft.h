@@ -18,7 +18,7 @@ enum { DRAFT_ENDS_GENERATION = 1 << 15 };
 
 struct draft_token {
     struct text text; /* as the checkpoint spells it; empty where no token has this id */
-    float score;
+    double score;
     enum llama_token_type type;
     unsigned attrs; /* DRAFT_ENDS_GENERATION, and those of enum llama_token_attr that say how it is matched */
     bool is_added;

@@ -1,4 +1,8 @@
 /* Reads tokenizer.json, and BERT's older vocab.txt. */
+#include <ctype.h>
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "convert/tokenizer_draft.h"
@@ -57,6 +61,22 @@ static bool read_wordpiece(struct tokenizer_draft *draft, const json_t *model) {
     return read_token_map(draft, json_object_get(model, "vocab"));
 }
 
+/* `tokenizers` reads a number by dividing its digits by a power of ten, which may miss by a bit. That bit decides
+ * between cuts that are otherwise equally good, such as x|xx and xx|x. */
+static double as_tokenizers_reads(double score) {
+    char spelling[sizeof "1.2345678901234567e+308"], *next = spelling;
+    for (int n_decimals = DBL_DIG - 1; n_decimals < DBL_DECIMAL_DIG; n_decimals++) {
+        snprintf(spelling, sizeof spelling, "%.*e", n_decimals, fabs(score));
+        if (strtod(spelling, NULL) != fabs(score)) continue;
+        uint64_t digits = 0;
+        for (; *next != 'e'; next++) digits = isdigit((uint8_t)*next) ? digits * 10 + (*next - '0') : digits;
+        long scale = n_decimals - strtol(next + 1, NULL, 10);
+        for (; scale > 0 && digits % 10 == 0; scale--) digits /= 10;
+        return copysign((double)digits / pow(10, (double)scale), score);
+    }
+    return score;
+}
+
 static bool read_unigram(struct tokenizer_draft *draft, const json_t *model) {
     const json_t *vocab = json_object_get(model, "vocab");
     draft->family = FAMILY_UNIGRAM;
@@ -69,7 +89,7 @@ static bool read_unigram(struct tokenizer_draft *draft, const json_t *model) {
         struct draft_token *token = draft_set_token(draft, (json_int_t)id, json_string_value(text),
                                                     json_string_length(text), LLAMA_TOKEN_TYPE_NORMAL);
         if (!token) return false;
-        token->score = (float)json_number_value(score);
+        token->score = as_tokenizers_reads(json_number_value(score));
     }
     const json_int_t unknown = id_of(json_object_get(model, "unk_id"));
     if (unknown >= 0 && (size_t)unknown < draft->n_tokens) draft->roles[DRAFT_UNKNOWN] = (llama_token)unknown;

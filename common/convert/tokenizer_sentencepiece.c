@@ -69,7 +69,11 @@ static bool append_field(struct text *text, const struct field *field) {
 static bool read_piece_field(struct tokenizer_draft *draft, const struct field *field) {
     struct draft_token *token = &draft->tokens[draft->n_tokens - 1];
     if (field->number == PIECE_TEXT) return append_field(&token->text, field);
-    if (field->number == PIECE_SCORE) memcpy(&token->score, &(uint32_t){field->value}, sizeof token->score);
+    if (field->number == PIECE_SCORE) {
+        float score;
+        memcpy(&score, &(uint32_t){field->value}, sizeof score);
+        token->score = score;
+    }
     if (field->number != PIECE_TYPE) return true;
     if (field->value < LLAMA_TOKEN_TYPE_NORMAL || field->value > LLAMA_TOKEN_TYPE_BYTE) {
         return ggml_set_error(GGML_ERROR_INVALID, "piece %zu has an unknown type", draft->n_tokens - 1);

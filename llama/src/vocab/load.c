@@ -114,6 +114,7 @@ void vocab_free(struct llama_vocab *vocab) {
     free(vocab->merges);
     free(vocab->last_merge);
     free(vocab->words.edges);
+    free(vocab->word_scores);
     free(vocab->pieces.data);
     free(vocab->piece_offsets);
     free(vocab);

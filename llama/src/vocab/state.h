@@ -70,6 +70,7 @@ struct llama_vocab {
     struct merge *merges;                   /* by rank; without them, BPE goes by score */
     uint32_t *last_merge;                   /* for each token, one more than the rank of a merge that makes it */
     struct token_trie words;                /* the other models' tokens */
+    double *word_scores;                    /* for Unigram */
     double unknown_score;
     double max_word_chars;
 

@@ -1,6 +1,7 @@
 /* Unigram: of all ways to cover a word with tokens, take the one with the highest sum of scores. */
 #include <math.h>
 
+#include "vocab/keys.h"
 #include "vocab/state.h"
 
 enum { UNKNOWN_PENALTY = 10 };
@@ -13,15 +14,20 @@ struct cover {
 };
 
 bool unigram_prepare(struct llama_vocab *vocab, const struct gguf_context *gguf) {
-    GGML_UNUSED(gguf);
     const struct token_table *tokens = &vocab->tokens;
-    float lowest = INFINITY;
+    struct key_array exact = {0};
+    vocab->word_scores = ggml_heap_alloc(tokens->size, sizeof *vocab->word_scores);
+    if (!vocab->word_scores || !vocab_key_numbers(gguf, OWN_KEY("scores"), &exact)) return false;
+    double lowest = INFINITY;
     for (llama_token token = 0; token < tokens->size; token++) {
         if (!token_has(tokens, token, TOKEN_TEXT_ATTRS)) continue;
         if (!token_trie_add(&vocab->words, token_text(tokens, token), token)) return false;
-        if (token_has(tokens, token, LLAMA_TOKEN_ATTR_NORMAL)) lowest = fminf(lowest, token_score(tokens, token));
+        if (!token_has(tokens, token, LLAMA_TOKEN_ATTR_NORMAL)) continue;
+        vocab->word_scores[token] =
+            (size_t)token < exact.size ? vocab_number_at(&exact, token) : token_score(tokens, token);
+        lowest = fmin(lowest, vocab->word_scores[token]);
     }
-    vocab->unknown_score = (double)lowest - UNKNOWN_PENALTY;
+    vocab->unknown_score = lowest - UNKNOWN_PENALTY;
     return true;
 }
 
@@ -37,8 +43,7 @@ static void find_covers(const struct llama_vocab *vocab, const char *word, size_
         bool is_known = false;
         struct trie_walk walk = {.text = word + start, .size = size - start};
         for (llama_token token; (token = token_trie_next(&vocab->words, &walk)) != LLAMA_TOKEN_NULL;) {
-            const bool is_normal = token_has(&vocab->tokens, token, LLAMA_TOKEN_ATTR_NORMAL);
-            offer(&covers[start], token, walk.length, is_normal ? token_score(&vocab->tokens, token) : 0);
+            offer(&covers[start], token, walk.length, vocab->word_scores[token]);
             is_known |= walk.length == char_size;
         }
         if (!is_known) offer(&covers[start], LLAMA_TOKEN_NULL, char_size, vocab->unknown_score);
