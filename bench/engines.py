@@ -16,16 +16,16 @@ def compile_program(source: str, out: Path, *flags: str) -> Path:
     return out
 
 
-def link_driver(out: Path, includes: list[Path], libraries: Path) -> Path:
+def link_driver(source: str, out: Path, includes: list[Path], libraries: Path) -> Path:
     flags = [f"-I{folder}" for folder in includes] + [f"-L{libraries}", f"-Wl,-rpath,{libraries}", "-lllama"]
-    return compile_program("driver.c", out, *flags)
+    return compile_program(source, out.with_name(f"{out.name}-{Path(source).stem}"), *flags)
 
 
-def cria_driver(work: Path) -> Path:
-    return link_driver(work / "cria", [ROOT / "ggml/include", ROOT / "llama/include"], ROOT / "build/lib")
+def cria_driver(work: Path, source: str = "driver.c") -> Path:
+    return link_driver(source, work / "cria", [ROOT / "ggml/include", ROOT / "llama/include"], ROOT / "build/lib")
 
 
-def peer_driver(work: Path, venv: Path, avx2: bool) -> Path:
+def peer_driver(work: Path, venv: Path, avx2: bool, source: str = "driver.c") -> Path:
     """Ready-made builds of llama.cpp leave out instruction sets, so pip compiles one for this CPU."""
     pattern = "lib/python*/site-packages/llama_cpp/lib"
     if not any(venv.glob(pattern)):
@@ -35,7 +35,7 @@ def peer_driver(work: Path, venv: Path, avx2: bool) -> Path:
         pip = [str(venv / "bin/pip"), "install", "--quiet", "--no-cache-dir", "--no-binary", "llama-cpp-python"]
         subprocess.run([*pip, "llama-cpp-python"], check=True, env=os.environ | options)
     libraries = next(venv.glob(pattern))
-    return link_driver(work / "llama.cpp", [libraries.parent.parent / "include"], libraries)
+    return link_driver(source, work / "llama.cpp", [libraries.parent.parent / "include"], libraries)
 
 
 def ceilings(work: Path, threads: int) -> tuple[float, float]:
