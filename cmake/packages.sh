@@ -9,6 +9,7 @@ build_needs=(
     optional:numa:libnuma-dev optional:certificates:ca-certificates
 )
 test_needs=(library:cmocka:libcmocka-dev program:c++:g++)
+package_needs=(program:c++:g++ program:dpkg-shlibdeps:dpkg-dev program:file:file)
 python_needs=(program:python3:python3 module:ensurepip:python3-venv)
 bench_needs=("${python_needs[@]}" program:c++:g++)
 

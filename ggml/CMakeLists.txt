@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 3.21)
 project(ggml VERSION 0.1.0 LANGUAGES C)
 
 include(cmake/settings.cmake)
@@ -9,8 +9,10 @@ find_library(NUMA_LIBRARY numa)
 find_path(NUMA_INCLUDE_DIR numaif.h)
 if(NUMA_LIBRARY AND NUMA_INCLUDE_DIR)
   set(numa ${NUMA_LIBRARY})
+  set(numa_name numa)
   set_source_files_properties(src/cpu/threads/numa.c PROPERTIES COMPILE_DEFINITIONS GGML_HAS_LIBNUMA)
 endif()
-cria_add_library(ggml SOURCES ${sources} LIBRARIES Threads::Threads m ${numa})
+cria_add_library(ggml DESCRIPTION "Cria's tensor engine" SOURCES ${sources}
+  LIBRARIES Threads::Threads m ${numa} LINK_NAMES pthread m ${numa_name})
 include(cmake/kernels.cmake)
 target_compile_definitions(ggml-objects PRIVATE GGML_VERSION="${PROJECT_VERSION}")

@@ -23,3 +23,13 @@ foreach(source ${test_sources})
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
 endforeach()
+
+foreach(library ggml)
+  add_test(NAME package-exports-${library} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/exports.sh
+    $<TARGET_FILE:${library}-static> ${PROJECT_SOURCE_DIR}/${library}/include ${PROJECT_SOURCE_DIR}/ggml/include)
+endforeach()
+
+# Scripts build these programs. As a target they are known to clang-tidy.
+file(GLOB script_sources ../bench/*.c package/outside/*.c)
+add_library(script-programs OBJECT EXCLUDE_FROM_ALL ${script_sources})
+target_link_libraries(script-programs PRIVATE llama)
