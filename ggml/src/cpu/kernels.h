@@ -10,6 +10,7 @@ enum {
     GROUP = 32,     /* the fewest inputs that share a scale */
     QUAD = 4,       /* bytes that one lane multiplies at a time */
     SHORT_RUN = 16, /* the fewest weights that share a scale */
+    GROUP_QUADS = GROUP / QUAD,
     SLAB_GROUPS = SLAB / GROUP,
     SLAB_RUNS = SLAB / SHORT_RUN,
     CACHE_LINE = 64,
@@ -43,30 +44,25 @@ struct input_format {
     int zero; /* the weight code that means 0 */
 };
 
-/* The decoded scales of a slab of a tile. */
-struct slab_scales {
-    _Alignas(CACHE_LINE) float scales[SLAB_RUNS][TILE_ROWS]; /* with integer scales, only the first */
-    float minimums[SLAB_GROUPS][TILE_ROWS];
+/* A slab of a tile with a byte for each weight, and its scales decoded. */
+struct unpacked_slab {
+    _Alignas(CACHE_LINE) uint32_t quads[SLAB_GROUPS][GROUP_QUADS][TILE_ROWS];
     int32_t run_scales[SLAB_RUNS][TILE_ROWS];
     int32_t run_minimums[SLAB_RUNS / 2][TILE_ROWS]; /* two 16-bit values each */
-};
-
-/* A slab of a tile with a byte for each weight. */
-struct slab_codes {
-    _Alignas(CACHE_LINE) uint32_t quads[SLAB / QUAD][TILE_ROWS];
+    float scales[SLAB_RUNS][TILE_ROWS];             /* with integer scales, only the first */
+    float minimums[SLAB_GROUPS][TILE_ROWS];
 };
 
 /* sums[token][row] += weights[row] . inputs[token], for the rows of a tile and `count` values. */
 struct slab_product {
     const void *weights;
     size_t weight_stride; /* for float types: bytes from one value's rows to the next's */
-    const struct slab_scales *scales;
     const void *inputs;
     size_t input_stride; /* for float types: bytes from one token to the next */
     float *sums;
     size_t sum_stride; /* floats from one token to the next */
     int count;
-    const char *ahead; /* memory to prefetch meanwhile */
+    const char *ahead; /* memory to prefetch meanwhile; a direct kernel for one token takes as much as it reads */
     size_t ahead_size;
 };
 
@@ -82,8 +78,7 @@ struct weight_kernels {
     struct multiplier direct[MAX_MULTIPLIERS]; /* read a packed tile */
 
     /* Only for quantized types. Past `direct_limit` tokens it pays to unpack the codes once and sweep over them. */
-    void (*decode_scales)(const void *weights, int count, struct slab_scales *scales);
-    void (*unpack)(const void *weights, int count, struct slab_codes *codes);
+    void (*unpack)(const void *weights, int count, struct unpacked_slab *out);
     const struct multiplier *sweeps;
     int direct_limit;
 };

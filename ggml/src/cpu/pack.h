@@ -1,10 +1,15 @@
 /* The packed order of a matrix. Its rows go in tiles of TILE_ROWS, the last padded with zeros. A tile holds its rows'
- * first blocks, then their second, and so on. Within those, word i of all rows comes before word i + 1, and a block's
- * odd bytes, which are its scale, come last. So a vector load gives the same word of neighbouring rows.
+ * first blocks, then their second, and so on. Within those come a block's odd bytes, which are its scale, and then
+ * its words in the order of their use, each for all rows. So a vector load gives the same word of neighbouring rows.
  * A float type's block is one unit, of 2 or 4 bytes. */
 #pragma once
 
 #include "cpu/kernels.h"
+
+/* Words [first, first + count) of a stored block go to places `place`, `place + step`, and so on. */
+struct stretch {
+    uint8_t first, count, place, step;
+};
 
 struct tile_layout {
     size_t unit;
@@ -12,9 +17,10 @@ struct tile_layout {
     size_t block_values;
     size_t words_at; /* where a stored block's words begin, and where its odd bytes do */
     size_t spare_at;
-    size_t row_size;  /* as stored */
-    size_t tile_size; /* packed */
-    size_t slab_size; /* of a tile */
+    struct stretch stretches[8]; /* ended by an empty one */
+    size_t row_size;             /* as stored */
+    size_t tile_size;            /* packed */
+    size_t slab_size;            /* of a tile */
 };
 
 struct tile_layout tile_layout_of(const struct cpu_kernels *kernels, enum ggml_type type, int64_t row_length);

@@ -2,6 +2,12 @@
 
 #include <string.h>
 
+enum {
+    STREAM_DISTANCE = 4096, /* bytes by which the prefetches of one token's product lead its reads */
+    CACHED_TOKENS = 64,     /* the inputs of more than these do not stay in the second-level cache */
+    INPUT_LEAD = 2,         /* calls by which the prefetches of such inputs lead */
+};
+
 void tile_inputs_prepare(const struct input_format *format, const float *values, size_t row_length, char *inputs,
                          size_t token, size_t n_tokens) {
     const size_t stride = input_stride(format, row_length);
@@ -13,14 +19,17 @@ void tile_inputs_prepare(const struct input_format *format, const float *values,
 
 void slab_multiply(const struct multiplier *multipliers, struct slab_product product, size_t n_tokens) {
     const size_t ahead_per_token = GGML_CEIL_DIV(product.ahead_size, n_tokens);
+    const bool fetches_inputs = n_tokens > CACHED_TOKENS;
+    const char *ahead = product.ahead;
     for (const struct multiplier *kernel = multipliers; n_tokens > 0; kernel++) {
-        const size_t step = kernel->n_tokens;
-        product.ahead_size = step * ahead_per_token;
-        for (; kernel->multiply && n_tokens >= step; n_tokens -= step) {
+        const size_t step = kernel->n_tokens, share = step * ahead_per_token, inputs_size = step * product.input_stride;
+        product.ahead_size = fetches_inputs ? inputs_size : share;
+        for (; kernel->multiply && n_tokens >= step; n_tokens -= step, ahead += share) {
+            for (size_t i = 0; fetches_inputs && i < share; i += CACHE_LINE) __builtin_prefetch(ahead + i, 0, 2);
+            product.ahead = fetches_inputs ? (const char *)product.inputs + INPUT_LEAD * inputs_size : ahead;
             kernel->multiply(&product);
-            product.inputs = (const char *)product.inputs + step * product.input_stride;
+            product.inputs = (const char *)product.inputs + inputs_size;
             product.sums += step * product.sum_stride;
-            product.ahead += product.ahead_size;
         }
     }
 }
@@ -34,6 +43,8 @@ static void locate_slab(const struct tile_product *tile, size_t begin, struct sl
     if (!tile->stored_rows) {
         product->weights = tile->weights + begin * TILE_ROWS;
         product->ahead = end < layout->row_size ? tile->weights + end * TILE_ROWS : tile->next_weights;
+        if (tile->is_in_stream && tile->n_tokens == 1)
+            product->ahead = (const char *)product->weights + STREAM_DISTANCE;
         if (layout->slab_size < layout->tile_size) product->ahead_size = layout->slab_size;
         return;
     }
@@ -50,7 +61,6 @@ void tile_multiply(const struct tile_product *tile, struct slab_memory *memory) 
         memset(tile->sums + token * tile->sum_stride, 0, TILE_ROWS * sizeof(float));
     }
     struct slab_product product = {.weight_stride = tile->layout->unit * TILE_ROWS,
-                                   .scales = &memory->scales,
                                    .input_stride = input_stride(&kernels->input, tile->row_length),
                                    .sums = tile->sums,
                                    .sum_stride = tile->sum_stride};
@@ -60,10 +70,9 @@ void tile_multiply(const struct tile_product *tile, struct slab_memory *memory) 
         product.count = (int)GGML_MIN(SLAB, tile->row_length - slab * SLAB);
         product.inputs = tile->inputs + slab * tile->n_tokens * product.input_stride;
         locate_slab(tile, slab * (tile->layout->slab_size / TILE_ROWS), memory, &product);
-        if (kernels->decode_scales) kernels->decode_scales(product.weights, product.count, &memory->scales);
         if (unpacks) {
-            kernels->unpack(product.weights, product.count, &memory->codes);
-            product.weights = &memory->codes;
+            kernels->unpack(product.weights, product.count, &memory->unpacked);
+            product.weights = &memory->unpacked;
         }
         slab_multiply(unpacks ? kernels->sweeps : kernels->direct, product, tile->n_tokens);
     }

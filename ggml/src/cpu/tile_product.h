@@ -5,8 +5,7 @@
 
 /* A thread's memory for one slab. */
 struct slab_memory {
-    struct slab_scales scales;
-    struct slab_codes codes;
+    struct unpacked_slab unpacked;
     _Alignas(CACHE_LINE) char packed[TILE_ROWS * SLAB * sizeof(float)];
 };
 
@@ -17,6 +16,7 @@ struct tile_product {
     size_t stored_rows; /* 0 for a packed tile; otherwise it is packed on the way, from this many rows */
     size_t row_stride;
     const char *next_weights; /* what the thread is likely to read after this tile */
+    bool is_in_stream;        /* the tile that follows in memory is read soon, too */
     size_t row_length;
 
     const char *inputs; /* see tile_inputs_prepare */

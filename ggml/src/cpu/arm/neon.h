@@ -7,7 +7,14 @@
 #define NARROW_HALVES 0
 #include "cpu/kernels/vector_types.h"
 
-enum { SWEEP_TOKENS = 4, FLOAT_TOKENS = 6, INTEGER_ACCUMULATORS = 16, FLOAT_ACCUMULATORS = 24, WIDE_ZERO = 0 };
+enum {
+    SWEEP_TOKENS = 4,
+    FLOAT_TOKENS = 6,
+    INTEGER_ACCUMULATORS = 16,
+    LONE_ACCUMULATORS = 8,
+    FLOAT_ACCUMULATORS = 24,
+    WIDE_ZERO = 0
+};
 
 INLINE vfloat fused(vfloat a, vfloat b, vfloat c) { return vfmaq_f32(c, a, b); }
 INLINE vfloat max_float(vfloat a, vfloat b) { return choose(a > b, a, b); }

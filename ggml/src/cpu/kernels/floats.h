@@ -28,7 +28,11 @@ INLINE void multiply_floats(const struct float_type *type, const struct slab_pro
         }
         const char *units = (const char *)product.weights + row * type->unit;
         for (size_t step = 0; step < n_steps; step++, units += product.weight_stride) {
-            if (step % STEPS_PER_PREFETCH == 0) prefetch_step(&ahead);
+            if (n_tokens == 1) {
+                stream_step(product.ahead + step * TILE_ROWS * type->unit, TILE_ROWS * type->unit, 0, 1);
+            } else if (step % STEPS_PER_PREFETCH == 0) {
+                prefetch_step(&ahead);
+            }
             vfloat weights[MAX_VECTORS];
             UNROLLED for (int v = 0; v < n_vectors; v++) weights[v] = type->load(units + v * LANES * type->unit);
             UNROLLED for (int t = 0; t < n_tokens; t++) {

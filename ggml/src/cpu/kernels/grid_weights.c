@@ -1,5 +1,5 @@
 /* Decoders of the types whose codes index a grid. quant/blocks.h describes their bits. */
-#include "cpu/kernels/quantized.h"
+#include "cpu/kernels/quantized_type.h"
 
 enum { IQ3_S_ZERO = 15, IQ1_ZERO = 9, SECOND_HALF = 3 /* the bit of an index that picks a table's last 8 entries */ };
 
@@ -32,13 +32,13 @@ INLINE vuint odd(vuint scale) { return 2 * scale + 1; }
 CODES(iq2_xxs_codes,
       signed_levels(iq2_levels, 0, half_entry(iq2_xxs_grid, bits(rows, 2 * group, quad / 2 * 8, 8), quad),
                     signs_from_seven(bits(rows, 2 * group + 1, quad / 2 * 7, 7), quad)))
-SCALE(iq2_xxs_scale, spare_f16(rows, 16) / 8)
+SCALE(iq2_xxs_scale, spare_f16(rows) / 8)
 RUN_VALUE(iq2_xxs_run_scale, odd(bits(rows, 2 * run + 1, 28, 4)))
 QUANTIZED_TYPE(iq2_xxs, integers_32_wide, SLAB, 0, iq2_xxs_codes, iq2_xxs_scale, .run_scale = iq2_xxs_run_scale)
 
 CODES(iq2_xs_codes, signed_levels(iq2_levels, 0, half_entry(iq2_xs_grid, bits(rows, 2 * group, quad / 2 * 16, 9), quad),
                                   signs_from_seven(bits(rows, 2 * group, quad / 2 * 16 + 9, 7), quad)))
-SCALE(iq2_xs_scale, spare_f16(rows, 18) / 8)
+SCALE(iq2_xs_scale, spare_f16(rows) / 8)
 RUN_VALUE(iq2_xs_run_scale, odd(bits(rows, 16, run * 4, 4)))
 QUANTIZED_TYPE(iq2_xs, integers_16_wide, SLAB, 0, iq2_xs_codes, iq2_xs_scale, .run_scale = iq2_xs_run_scale)
 
@@ -47,13 +47,13 @@ CODES(iq2_s_codes,
                     half_entry(iq2_s_grid, bits(rows, group, quad / 2 * 8, 8) | bits(rows, 16, EIGHT * 2, 2) << 8,
                                quad),
                     bits(rows, 8 + group, quad * 4, 4)))
-SCALE(iq2_s_scale, spare_f16(rows, 20) / 8)
+SCALE(iq2_s_scale, spare_f16(rows) / 8)
 RUN_VALUE(iq2_s_run_scale, odd(bits(rows, 18, run * 4, 4)))
 QUANTIZED_TYPE(iq2_s, integers_16_wide, SLAB, 0, iq2_s_codes, iq2_s_scale, .run_scale = iq2_s_run_scale)
 
 CODES(iq3_xxs_codes, signed_levels(iq3_xxs_levels, 0, gather(iq3_xxs_grid, bits(rows, 2 * group, quad * 8, 8)),
                                    signs_from_seven(bits(rows, 16 + group, quad / 2 * 7, 7), quad)))
-SCALE(iq3_xxs_scale, spare_f16(rows, 24) / 4)
+SCALE(iq3_xxs_scale, spare_f16(rows) / 4)
 RUN_VALUE(iq3_xxs_run_scale, odd(bits(rows, 16 + run, 28, 4)))
 QUANTIZED_TYPE(iq3_xxs, integers_32_wide, SLAB, 0, iq3_xxs_codes, iq3_xxs_scale, .run_scale = iq3_xxs_run_scale)
 
@@ -61,12 +61,11 @@ CODES(iq3_s_codes,
       signed_levels(iq3_s_levels, IQ3_S_ZERO,
                     gather(iq3_s_grid, bits(rows, 2 * group, quad * 8, 8) | bits(rows, 16, group * 8 + quad, 1) << 8),
                     bits(rows, 18 + group, quad * 4, 4)))
-SCALE(iq3_s_scale, spare_f16(rows, 27))
 RUN_VALUE(iq3_s_run_scale, odd(bits(rows, 26, run * 4, 4)))
-QUANTIZED_TYPE(iq3_s, integers_32, SLAB, IQ3_S_ZERO, iq3_s_codes, iq3_s_scale, .run_scale = iq3_s_run_scale)
+QUANTIZED_TYPE(iq3_s, integers_32, SLAB, IQ3_S_ZERO, iq3_s_codes, spare_scale, .run_scale = iq3_s_run_scale)
 
 /* In eighths, which makes the shift of a level an integer. */
-INLINE vuint iq1_codes(struct block_rows rows, unsigned group, unsigned quad, vuint high, vuint shifts_down) {
+INLINE vuint iq1_codes(struct block_rows rows, size_t group, unsigned quad, vuint high, vuint shifts_down) {
     const level_table eighths = load_levels(iq1_levels) * 8 + IQ1_ZERO;
     const level_table table = join_halves(eighths + 1, eighths - 1);
     const vuint indices = half_entry(iq1_grid, bits(rows, group, quad / 2 * 8, 8) | high << 8, quad);
@@ -75,7 +74,7 @@ INLINE vuint iq1_codes(struct block_rows rows, unsigned group, unsigned quad, vu
 
 CODES(iq1_s_codes, iq1_codes(rows, group, quad, bits(rows, 8, group * 16, 12) >> quad / 2 * 3 & 7,
                              bits(rows, 8, group * 16 + 15, 1)))
-SCALE(iq1_s_scale, spare_f16(rows, 12) / 8)
+SCALE(iq1_s_scale, spare_f16(rows) / 8)
 RUN_VALUE(iq1_s_run_scale, odd(bits(rows, 8, run * 16 + 12, 3)))
 QUANTIZED_TYPE(iq1_s, integers_32, SLAB, IQ1_ZERO, iq1_s_codes, iq1_s_scale, .run_scale = iq1_s_run_scale)
 

@@ -1,5 +1,5 @@
 /* Decoders of the types with a float scale for each run. quant/blocks.h describes their bits. */
-#include "cpu/kernels/quantized.h"
+#include "cpu/kernels/quantized_type.h"
 
 /* Quads of 32 nibbles that start at word `base`, with the second 16 in the high nibbles. */
 INLINE vuint nibbles(struct block_rows rows, unsigned base, unsigned quad) {
@@ -11,20 +11,17 @@ INLINE vuint five_bits(struct block_rows rows, unsigned base, unsigned quad) {
     return nibbles(rows, base + 1, quad) | spread_bits(bits(rows, base, quad * QUAD, QUAD), 4);
 }
 
-SCALE(after_4_words, spare_f16(rows, 4))
-SCALE(after_5_words, spare_f16(rows, 5))
-SCALE(after_8_words, spare_f16(rows, 8))
 SCALE(first_half, low_f16(word(rows, 0)))
 
 CODES(q4_0_codes, nibbles(rows, 0, quad))
-COMMON_QUANTIZED_TYPE(q4_0, floats_32, 32, 8, .codes = q4_0_codes, .scale = after_4_words)
+COMMON_QUANTIZED_TYPE(q4_0, floats_32, 32, 8, .codes = q4_0_codes, .scale = spare_scale)
 
 CODES(q4_1_codes, nibbles(rows, 1, quad))
 SCALE(q4_1_minimum, low_f16(word(rows, 0) >> 16))
 QUANTIZED_TYPE(q4_1, floats_32_minimums, 32, 0, .codes = q4_1_codes, .scale = first_half, .minimum = q4_1_minimum)
 
 CODES(q5_0_codes, five_bits(rows, 0, quad))
-COMMON_QUANTIZED_TYPE(q5_0, floats_32, 32, 16, .codes = q5_0_codes, .scale = after_5_words)
+COMMON_QUANTIZED_TYPE(q5_0, floats_32, 32, 16, .codes = q5_0_codes, .scale = spare_scale)
 
 /* Centred like Q5_0, so that its codes are narrow; the minimum takes up the difference. */
 CODES(q5_1_codes, five_bits(rows, 1, quad))
@@ -32,13 +29,13 @@ SCALE(q5_1_minimum, q4_1_minimum(rows, run) + 16 * first_half(rows, run))
 QUANTIZED_TYPE(q5_1, floats_32_minimums, 32, 16, .codes = q5_1_codes, .scale = first_half, .minimum = q5_1_minimum)
 
 CODES(q8_0_codes, word(rows, quad))
-COMMON_QUANTIZED_TYPE(q8_0, floats_32_wide, 32, 0, .codes = q8_0_codes, .scale = after_8_words)
+COMMON_QUANTIZED_TYPE(q8_0, floats_32_wide, 32, 0, .codes = q8_0_codes, .scale = spare_scale)
 
 CODES(iq4_nl_codes, lookup(iq4_levels, nibbles(rows, 0, quad)))
-QUANTIZED_TYPE(iq4_nl, floats_32_wide, 32, 0, .codes = iq4_nl_codes, .scale = after_4_words)
+QUANTIZED_TYPE(iq4_nl, floats_32_wide, 32, 0, .codes = iq4_nl_codes, .scale = spare_scale)
 
 CODES(q1_0_codes, spread_bits(bits(rows, group, quad *QUAD, QUAD), 1))
-QUANTIZED_TYPE(q1_0, floats_32, Q1_0_BLOCK, 1, .codes = q1_0_codes, .scale = after_4_words)
+QUANTIZED_TYPE(q1_0, floats_32, Q1_0_BLOCK, 1, .codes = q1_0_codes, .scale = spare_scale)
 
 enum { FP4_ZERO = 12 };
 
@@ -53,7 +50,7 @@ INLINE vfloat mxfp4_scales(vuint exponents) {
 }
 
 CODES(mxfp4_codes, fp4_codes(nibbles(rows, 0, quad)))
-SCALE(mxfp4_block_scale, mxfp4_scales(load_u8(rows.block + 4 * TILE_ROWS * QUAD + rows.row)))
+SCALE(mxfp4_block_scale, mxfp4_scales(load_u8(rows.spare)))
 COMMON_QUANTIZED_TYPE(mxfp4, floats_32, 32, FP4_ZERO, .codes = mxfp4_codes, .scale = mxfp4_block_scale)
 
 INLINE vfloat nvfp4_scales(vuint codes) {

@@ -1,5 +1,5 @@
 /* Products of many tokens with a slab that was unpacked once. Types with the same arithmetic share them. */
-#include "cpu/kernels/quantized.h"
+#include "cpu/kernels/quantized_type.h"
 
 #define DEFINE_SWEEPS(name, ...)                                                                                       \
     static const struct decoder name##_unpacked = {.arithmetic = &(name)};                                             \

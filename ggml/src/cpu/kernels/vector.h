@@ -1,6 +1,6 @@
 /* What kernels are written in. ISA_HEADER names the header of the instruction set being compiled, which supplies:
  *
- *   LANES; the register tiles: SWEEP_TOKENS, FLOAT_TOKENS, INTEGER_ACCUMULATORS and FLOAT_ACCUMULATORS;
+ *   LANES; the register tiles: SWEEP_TOKENS, FLOAT_TOKENS, and INTEGER_, LONE_ and FLOAT_ACCUMULATORS;
  *   fused(a, b, c) = a * b + c; max_float(a, b) = a > b ? a : b; max_int; largest_float and largest_int of the lanes;
  *   load_f16, store_f16, load_u16, load_u8 and store_i8, which convert LANES values;
  *   lookup(table, bytes), for 16 bytes; gather(table, lanes); dot_pairs(sums, a, b), of 16-bit halves;
@@ -18,7 +18,7 @@
 #define PASTE(a, b) PASTE_(a, b)
 #define FOR_ISA(name) PASTE(name, ISA)
 
-enum { TILE_VECTORS = TILE_ROWS / LANES, MAX_VECTORS = 4, MAX_TOKENS = 6 };
+enum { TILE_VECTORS = TILE_ROWS / LANES, MAX_VECTORS = TILE_VECTORS, MAX_TOKENS = 6 };
 
 #if !NARROW_HALVES
 INLINE vint narrow_total(vint partial) { return partial; }
@@ -47,7 +47,14 @@ INLINE vfloat load_some(const float *address, size_t count, float filler) {
 
 /* How many vectors of rows to multiply at once, for the registers that `n_tokens` leave. */
 INLINE int vectors_for(int n_tokens, int accumulators) {
-    return 4 * n_tokens <= accumulators ? 4 : 2 * n_tokens <= accumulators ? 2 : 1;
+    const int most = GGML_MIN(accumulators / n_tokens, TILE_VECTORS);
+    return 1 << (31 - __builtin_clz(GGML_MAX(most, 1)));
+}
+
+/* Keeps the compiler from holding on to earlier loads, for which there are no registers. */
+INLINE const void *opaque(const void *pointer) {
+    __asm__ volatile("" : "+r"(pointer));
+    return pointer;
 }
 
 /* Spreads the prefetches of a product over its loop, so that memory stays busy and never stalls the arithmetic. */
@@ -64,6 +71,15 @@ INLINE struct prefetcher prefetcher_for(const struct slab_product *product, unsi
 INLINE void prefetch_step(struct prefetcher *ahead) {
     for (ahead->due += ahead->step; ahead->next < ahead->due; ahead->next += CACHE_LINE) {
         __builtin_prefetch(ahead->next, 0, 2);
+    }
+}
+
+/* One token is bound by memory, which is fastest when reads are in order and the hardware's prefetcher has a part of
+ * the work. So each of `n_steps` steps fetches only every other line of its share of `size` bytes. */
+INLINE void stream_step(const char *ahead, size_t size, size_t step, size_t n_steps) {
+    const size_t stride = 2 * CACHE_LINE, n_lines = GGML_CEIL_DIV(size, stride), end = (step + 1) * n_lines / n_steps;
+    UNROLLED for (size_t line = step * n_lines / n_steps; line < end; line++) {
+        __builtin_prefetch(ahead + line * stride, 0, 2);
     }
 }
 

@@ -124,6 +124,7 @@ static void multiply(const struct job *job, const struct weights *weights, const
         .stored_rows = weights->is_packed ? 0 : rows_in_tile(weights, tile),
         .row_stride = weights->tensor->nb[1],
         .next_weights = next_weights,
+        .is_in_stream = true,
         .row_length = job->row_length,
         .inputs = weights->inputs + batch->first_token * weights->token_size,
         .n_tokens = batch->n_tokens,

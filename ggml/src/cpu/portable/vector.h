@@ -9,7 +9,14 @@
 #define NARROW_HALVES 0
 #include "cpu/kernels/vector_types.h"
 
-enum { SWEEP_TOKENS = 2, FLOAT_TOKENS = 2, INTEGER_ACCUMULATORS = 1, FLOAT_ACCUMULATORS = 4, WIDE_ZERO = 0 };
+enum {
+    SWEEP_TOKENS = 2,
+    FLOAT_TOKENS = 2,
+    INTEGER_ACCUMULATORS = 1,
+    LONE_ACCUMULATORS = 1,
+    FLOAT_ACCUMULATORS = 4,
+    WIDE_ZERO = 0
+};
 
 typedef int16_t vshorts __attribute__((vector_size(LANES * 4)));
 typedef uint16_t vushorts __attribute__((vector_size(LANES * 4)));

@@ -4,7 +4,7 @@
 #define NARROW_HALVES 1
 #include "cpu/x86/vector_256.h"
 
-enum { SWEEP_TOKENS = 4, INTEGER_ACCUMULATORS = 8, WIDE_ZERO = 0 };
+enum { SWEEP_TOKENS = 4, INTEGER_ACCUMULATORS = 8, LONE_ACCUMULATORS = 8, WIDE_ZERO = 0 };
 
 /* Stops the compiler from regrouping a chain of additions into a tree that needs more registers than there are. */
 INLINE vint in_order(vint sums) {

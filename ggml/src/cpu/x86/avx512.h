@@ -7,7 +7,14 @@
 #define NARROW_HALVES 0
 #include "cpu/kernels/vector_types.h"
 
-enum { SWEEP_TOKENS = 6, FLOAT_TOKENS = 6, INTEGER_ACCUMULATORS = 12, FLOAT_ACCUMULATORS = 24, WIDE_ZERO = 128 };
+enum {
+    SWEEP_TOKENS = 6,
+    FLOAT_TOKENS = 6,
+    INTEGER_ACCUMULATORS = 16,
+    LONE_ACCUMULATORS = 16,
+    FLOAT_ACCUMULATORS = 24,
+    WIDE_ZERO = 128
+};
 
 INLINE vfloat fused(vfloat a, vfloat b, vfloat c) { return _mm512_fmadd_ps(a, b, c); }
 INLINE vfloat max_float(vfloat a, vfloat b) { return _mm512_max_ps(a, b); }

@@ -4,7 +4,7 @@
 #define NARROW_HALVES 0
 #include "cpu/x86/vector_256.h"
 
-enum { SWEEP_TOKENS = 6, INTEGER_ACCUMULATORS = 12, WIDE_ZERO = 128 };
+enum { SWEEP_TOKENS = 6, INTEGER_ACCUMULATORS = 12, LONE_ACCUMULATORS = 8, WIDE_ZERO = 128 };
 
 #define VNNI_PREFIX "%{vex%} "
 #define VNNI_REGISTER "x"
