@@ -26,6 +26,10 @@ GGML_API struct ggml_tensor *ggml_cont_3d(struct ggml_context *ctx, struct ggml_
 GGML_API struct ggml_tensor *ggml_cont_4d(struct ggml_context *ctx, struct ggml_tensor *a, int64_t ne0, int64_t ne1,
                                           int64_t ne2, int64_t ne3);
 
+/* `a` and then `b` along dimension `dim`; their other sizes must agree. */
+GGML_API struct ggml_tensor *ggml_concat(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b,
+                                         int dim);
+
 /* Arithmetic, with any strides. `b` is repeated to the shape of `a`. */
 
 GGML_API struct ggml_tensor *ggml_add(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b);
@@ -43,7 +47,11 @@ GGML_API struct ggml_tensor *ggml_scale_inplace(struct ggml_context *ctx, struct
 GGML_API struct ggml_tensor *ggml_scale_bias(struct ggml_context *ctx, struct ggml_tensor *a, float s, float b);
 GGML_API struct ggml_tensor *ggml_scale_bias_inplace(struct ggml_context *ctx, struct ggml_tensor *a, float s, float b);
 
-/* Functions of each value. gelu is the tanh form; gelu_quick is x * sigmoid(1.702 * x). */
+/* Limits each value to [min, max]. It writes over `a`, and returns a view of it. */
+GGML_API struct ggml_tensor *ggml_clamp(struct ggml_context *ctx, struct ggml_tensor *a, float min, float max);
+
+/* Functions of each value. gelu is the tanh form and gelu_erf the exact one; gelu_quick is x * sigmoid(1.702 * x);
+ * softplus is ln(1 + exp(x)). */
 
 GGML_API struct ggml_tensor *ggml_unary(struct ggml_context *ctx, struct ggml_tensor *a, enum ggml_unary_op op);
 GGML_API struct ggml_tensor *ggml_unary_inplace(struct ggml_context *ctx, struct ggml_tensor *a, enum ggml_unary_op op);
@@ -63,6 +71,10 @@ GGML_API struct ggml_tensor *ggml_gelu(struct ggml_context *ctx, struct ggml_ten
 GGML_API struct ggml_tensor *ggml_gelu_inplace(struct ggml_context *ctx, struct ggml_tensor *a);
 GGML_API struct ggml_tensor *ggml_gelu_quick(struct ggml_context *ctx, struct ggml_tensor *a);
 GGML_API struct ggml_tensor *ggml_gelu_quick_inplace(struct ggml_context *ctx, struct ggml_tensor *a);
+GGML_API struct ggml_tensor *ggml_gelu_erf(struct ggml_context *ctx, struct ggml_tensor *a);
+GGML_API struct ggml_tensor *ggml_gelu_erf_inplace(struct ggml_context *ctx, struct ggml_tensor *a);
+GGML_API struct ggml_tensor *ggml_softplus(struct ggml_context *ctx, struct ggml_tensor *a);
+GGML_API struct ggml_tensor *ggml_softplus_inplace(struct ggml_context *ctx, struct ggml_tensor *a);
 
 /* Gated units: f(gate) * value. A row of `a` holds the gate and then the value, or the reverse if swapped.
  * The split forms take the gate from `a` and the value from `b`. */
@@ -77,6 +89,10 @@ GGML_API struct ggml_tensor *ggml_reglu_split(struct ggml_context *ctx, struct g
 GGML_API struct ggml_tensor *ggml_geglu(struct ggml_context *ctx, struct ggml_tensor *a);
 GGML_API struct ggml_tensor *ggml_geglu_swapped(struct ggml_context *ctx, struct ggml_tensor *a);
 GGML_API struct ggml_tensor *ggml_geglu_split(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b);
+GGML_API struct ggml_tensor *ggml_geglu_erf(struct ggml_context *ctx, struct ggml_tensor *a);
+GGML_API struct ggml_tensor *ggml_geglu_erf_swapped(struct ggml_context *ctx, struct ggml_tensor *a);
+GGML_API struct ggml_tensor *ggml_geglu_erf_split(struct ggml_context *ctx, struct ggml_tensor *a,
+                                                  struct ggml_tensor *b);
 GGML_API struct ggml_tensor *ggml_swiglu(struct ggml_context *ctx, struct ggml_tensor *a);
 GGML_API struct ggml_tensor *ggml_swiglu_swapped(struct ggml_context *ctx, struct ggml_tensor *a);
 GGML_API struct ggml_tensor *ggml_swiglu_split(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b);

@@ -95,6 +95,7 @@ struct cpu_kernels {
     zip_kernel *gated[GGML_GLU_OP_COUNT]; /* activation(x) * y */
     zip_kernel *add, *subtract, *multiply, *divide;
     void (*affine)(float *out, const float *x, size_t n, float scale, float bias);
+    void (*clamp)(float *out, const float *x, size_t n, float min, float max);
     void (*blend)(float *x, const float *y, size_t n, float x_scale, float y_scale);
     ggml_to_float_t widen[GGML_TYPE_COUNT]; /* the type table's decoders, with faster ones for the types of pools */
     void (*to_finite_f16)(void *halves, const float *x, size_t n);

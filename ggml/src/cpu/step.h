@@ -31,8 +31,9 @@ struct step {
 /* The kernel table: the function for a node, or NULL with the error set. */
 step_function *step_function_for(const struct ggml_tensor *node);
 
-step_function run_copy, run_arithmetic, run_scale, run_unary, run_glu, run_norm, run_rms_norm, run_soft_max,
-    run_sum_rows, run_argsort, run_get_rows, run_products, run_rope, run_paged_store, run_paged_load, run_paged_attn;
+step_function run_copy, run_concat, run_clamp, run_arithmetic, run_scale, run_unary, run_glu, run_norm, run_rms_norm,
+    run_soft_max, run_sum_rows, run_argsort, run_get_rows, run_products, run_rope, run_paged_store, run_paged_load,
+    run_paged_attn;
 
 /* Hands out aligned pieces of work memory. Run it once without a base, to learn the size. */
 struct carver {

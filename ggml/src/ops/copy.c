@@ -72,3 +72,20 @@ struct ggml_tensor *ggml_cont_4d(struct ggml_context *ctx, struct ggml_tensor *a
     set_shape(&draft, ne0, ne1, ne2, ne3);
     return op_finish(ctx, draft);
 }
+
+bool concat_rule(struct ggml_tensor *node) {
+    const struct ggml_tensor *a = node->src[0], *b = node->src[1];
+    const int dim = concat_params_of(node).dim;
+    if (dim < 0 || dim >= GGML_MAX_DIMS) return ggml_set_error(GGML_ERROR_INVALID, "there is no dimension %d", dim);
+    bool agree = a->ne[dim] <= INT64_MAX - b->ne[dim];
+    for (int i = 0; i < GGML_MAX_DIMS; i++) agree = agree && (i == dim || a->ne[i] == b->ne[i]);
+    if (agree) node->ne[dim] += b->ne[dim];
+    return require_rows_of(a, GGML_TYPE_F32) && require_rows_of(b, GGML_TYPE_F32) &&
+           require_pair(agree, a, b, "may differ only in the joined dimension");
+}
+
+struct ggml_tensor *ggml_concat(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b, int dim) {
+    struct ggml_tensor draft = op_draft(GGML_OP_CONCAT, a, b, NULL);
+    OP_SET_PARAMS(&draft, concat_params, dim);
+    return op_finish(ctx, draft);
+}

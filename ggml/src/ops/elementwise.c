@@ -46,6 +46,19 @@ struct ggml_tensor *ggml_scale_bias_inplace(struct ggml_context *ctx, struct ggm
     return scale(ctx, a, s, b, true);
 }
 
+bool clamp_rule(struct ggml_tensor *node) {
+    const struct clamp_params range = clamp_params_of(node);
+    if (!(range.min <= range.max))
+        return ggml_set_error(GGML_ERROR_INVALID, "no value lies from %g to %g", range.min, range.max);
+    return require_rows_of(node->src[0], GGML_TYPE_F32);
+}
+
+struct ggml_tensor *ggml_clamp(struct ggml_context *ctx, struct ggml_tensor *a, float min, float max) {
+    struct ggml_tensor draft = op_draft(GGML_OP_CLAMP, a, NULL, NULL);
+    OP_SET_PARAMS(&draft, clamp_params, min, max);
+    return op_finish_in_place(ctx, draft, true);
+}
+
 static bool refuse_function(void) { return ggml_set_error(GGML_ERROR_UNSUPPORTED, "this function is not supported"); }
 
 bool unary_rule(struct ggml_tensor *node) {
@@ -56,7 +69,9 @@ bool unary_rule(struct ggml_tensor *node) {
     case GGML_UNARY_OP_SIGMOID:
     case GGML_UNARY_OP_EXP:
     case GGML_UNARY_OP_SILU:
+    case GGML_UNARY_OP_SOFTPLUS:
     case GGML_UNARY_OP_GELU:
+    case GGML_UNARY_OP_GELU_ERF:
     case GGML_UNARY_OP_GELU_QUICK: return require_rows_of(node->src[0], GGML_TYPE_F32);
     default: return refuse_function();
     }
@@ -92,12 +107,15 @@ DEFINE_UNARY(ggml_sigmoid, GGML_UNARY_OP_SIGMOID)
 DEFINE_UNARY(ggml_exp, GGML_UNARY_OP_EXP)
 DEFINE_UNARY(ggml_silu, GGML_UNARY_OP_SILU)
 DEFINE_UNARY(ggml_gelu, GGML_UNARY_OP_GELU)
+DEFINE_UNARY(ggml_gelu_erf, GGML_UNARY_OP_GELU_ERF)
+DEFINE_UNARY(ggml_softplus, GGML_UNARY_OP_SOFTPLUS)
 DEFINE_UNARY(ggml_gelu_quick, GGML_UNARY_OP_GELU_QUICK)
 
 bool glu_rule(struct ggml_tensor *node) {
     const struct ggml_tensor *a = node->src[0], *b = node->src[1];
     const enum ggml_glu_op function = glu_params_of(node).function;
-    if (function != GGML_GLU_OP_REGLU && function != GGML_GLU_OP_GEGLU && function != GGML_GLU_OP_SWIGLU)
+    if (function != GGML_GLU_OP_REGLU && function != GGML_GLU_OP_GEGLU && function != GGML_GLU_OP_GEGLU_ERF &&
+        function != GGML_GLU_OP_SWIGLU)
         return refuse_function();
     if (!require_rows_of(a, GGML_TYPE_F32)) return false;
     if (b) return require_rows_of(b, GGML_TYPE_F32) && require_pair(ggml_are_same_shape(a, b), a, b, "differ in shape");
@@ -134,4 +152,5 @@ struct ggml_tensor *ggml_glu_split(struct ggml_context *ctx, struct ggml_tensor 
 
 DEFINE_GATED_UNIT(ggml_reglu, GGML_GLU_OP_REGLU)
 DEFINE_GATED_UNIT(ggml_geglu, GGML_GLU_OP_GEGLU)
+DEFINE_GATED_UNIT(ggml_geglu_erf, GGML_GLU_OP_GEGLU_ERF)
 DEFINE_GATED_UNIT(ggml_swiglu, GGML_GLU_OP_SWIGLU)

@@ -17,6 +17,14 @@ struct scale_params {
     float bias;
 };
 
+struct clamp_params {
+    float min, max;
+};
+
+struct concat_params {
+    int32_t dim;
+};
+
 struct unary_params {
     enum ggml_unary_op function;
 };
@@ -73,6 +81,8 @@ enum {
     }
 
 DEFINE_PARAMS_GETTER(scale_params_of, scale_params)
+DEFINE_PARAMS_GETTER(clamp_params_of, clamp_params)
+DEFINE_PARAMS_GETTER(concat_params_of, concat_params)
 DEFINE_PARAMS_GETTER(unary_params_of, unary_params)
 DEFINE_PARAMS_GETTER(glu_params_of, glu_params)
 DEFINE_PARAMS_GETTER(norm_params_of, norm_params)

@@ -3,8 +3,8 @@
 
 #include "ops/table.h"
 
-shape_rule copy_rule, reshape_rule, view_rule, permute_rule;
-shape_rule broadcast_rule, scale_rule, unary_rule, glu_rule;
+shape_rule copy_rule, concat_rule, reshape_rule, view_rule, permute_rule;
+shape_rule broadcast_rule, scale_rule, clamp_rule, unary_rule, glu_rule;
 shape_rule norm_rule, soft_max_rule, sum_rows_rule, argsort_rule;
 shape_rule get_rows_rule, mul_mat_rule, mul_mat_id_rule, rope_rule;
 shape_rule paged_store_rule, paged_load_rule, paged_attn_rule;

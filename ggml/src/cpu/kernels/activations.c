@@ -30,6 +30,24 @@ INLINE vfloat gelu_quick(vfloat x) { return gate(x, 1.702F * x); }
 /* The tanh form: (1 + tanh(u)) / 2 = sigmoid(2u). */
 INLINE vfloat gelu(vfloat x) { return gate(x, (float)(M_2_SQRTPI * M_SQRT2) * x * (1 + 0.044715F * x * x)); }
 
+/* The normal distribution's tail is within 1e-7 by formula 26.2.17 of Abramowitz and Stegun. */
+INLINE vfloat gelu_erf(vfloat x) {
+    static const float terms[] = {-1.821255978F, 1.781477937F, -0.356563782F, 0.319381530F};
+    const vfloat t = 1 / fused(max_float(x, -x), splat(0.2316419F), splat(1));
+    vfloat series = splat(1.330274429F);
+    UNROLLED for (size_t i = 0; i < GGML_COUNTOF(terms); i++) series = fused(series, t, splat(terms[i]));
+    const vfloat tail = series * t * (float)(M_2_SQRTPI * M_SQRT1_2 / 2) * bounded_exp(-0.5F * x * x);
+    return x * choose(x < 0, tail, 1 - tail);
+}
+
+/* ln(1 + e) = 2 atanh(e / (2 + e)), whose series is short for e <= 1. */
+INLINE vfloat softplus(vfloat x) {
+    const vfloat e = bounded_exp(-max_float(x, -x)), s = e / (2 + e);
+    vfloat series = splat(1.0F / 13);
+    UNROLLED for (int odd = 11; odd > 0; odd -= 2) series = fused(series, s * s, splat(1.0F / (float)odd));
+    return fused(2 * s, series, relu(x));
+}
+
 INLINE vfloat hyperbolic_tangent(vfloat x) {
     const vfloat square = x * x; /* near 0 the quotient cancels, so the series takes over */
     const vfloat series = x + x * square * (-1.0F / 3 + square * (2.0F / 15 + square * (-17.0F / 315)));
@@ -51,7 +69,10 @@ UNARY(exponential)
 UNARY(silu)
 UNARY(gelu)
 UNARY(gelu_quick)
+UNARY(gelu_erf)
+UNARY(softplus)
 GATED(relu)
+GATED(gelu_erf)
 GATED(gelu)
 GATED(silu)
 
@@ -76,6 +97,9 @@ void FOR_ISA(fill_activations)(struct cpu_kernels *kernels) {
     kernels->unary[GGML_UNARY_OP_SILU] = map_silu;
     kernels->unary[GGML_UNARY_OP_GELU] = map_gelu;
     kernels->unary[GGML_UNARY_OP_GELU_QUICK] = map_gelu_quick;
+    kernels->unary[GGML_UNARY_OP_GELU_ERF] = map_gelu_erf;
+    kernels->unary[GGML_UNARY_OP_SOFTPLUS] = map_softplus;
+    kernels->gated[GGML_GLU_OP_GEGLU_ERF] = gated_gelu_erf;
     kernels->gated[GGML_GLU_OP_REGLU] = gated_relu;
     kernels->gated[GGML_GLU_OP_GEGLU] = gated_gelu;
     kernels->gated[GGML_GLU_OP_SWIGLU] = gated_silu;

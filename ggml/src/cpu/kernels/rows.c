@@ -13,6 +13,10 @@ static void affine(float *out, const float *x, size_t n, float scale, float bias
     MAP_FLOATS(out, n, fused(AT(x), splat(scale), splat(bias)));
 }
 
+static void clamp(float *out, const float *x, size_t n, float min, float max) {
+    MAP_FLOATS(out, n, max_float(splat(min), -max_float(splat(-max), -AT(x))));
+}
+
 static void blend(float *x, const float *y, size_t n, float x_scale, float y_scale) {
     MAP_FLOATS(x, n, fused(AT(y), splat(y_scale), AT(x) * x_scale));
 }
@@ -89,6 +93,7 @@ void FOR_ISA(fill_rows)(struct cpu_kernels *kernels) {
     kernels->multiply = multiply;
     kernels->divide = divide;
     kernels->affine = affine;
+    kernels->clamp = clamp;
     kernels->blend = blend;
     kernels->rotate = rotate;
     for (int type = 0; type < GGML_TYPE_COUNT; type++) kernels->widen[type] = ggml_get_type_traits(type)->to_float;

@@ -82,3 +82,22 @@ bool run_get_rows(const struct step *step, struct ggml_threadpool *pool) {
     return check_indices(step->node, step->node->src[1], table->ne[1], "row") &&
            for_each_row(step, pool, ggml_row_size(table->type, table->ne[0]), get_row);
 }
+
+static void concat_row(const struct step *step, struct row_index at, void *memory) {
+    GGML_UNUSED(memory);
+    const struct ggml_tensor *a = step->node->src[0], *b = step->node->src[1];
+    const int dim = concat_params_of(step->node).dim;
+    size_t i[] = {0, at.i1, at.i2, at.i3};
+    float *out = row_at(step->out, at);
+    if (i[dim] < (size_t)a->ne[dim]) {
+        memcpy(out, row_at(a, at), a->ne[0] * sizeof *out);
+        if (dim > 0) return;
+        out += a->ne[0];
+    }
+    if (dim > 0) i[dim] -= a->ne[dim];
+    if (b->ne[0] > 0) memcpy(out, row_at(b, (struct row_index){i[1], i[2], i[3]}), b->ne[0] * sizeof *out);
+}
+
+bool run_concat(const struct step *step, struct ggml_threadpool *pool) {
+    return for_each_row(step, pool, 0, concat_row);
+}

@@ -48,6 +48,14 @@ static void scale_row(const struct step *step, struct row_index at, void *memory
 
 bool run_scale(const struct step *step, struct ggml_threadpool *pool) { return for_each_row(step, pool, 0, scale_row); }
 
+static void clamp_row(const struct step *step, struct row_index at, void *memory) {
+    GGML_UNUSED(memory);
+    const struct clamp_params range = clamp_params_of(step->node);
+    step->kernels->clamp(row_at(step->out, at), row_at(step->node->src[0], at), step->out->ne[0], range.min, range.max);
+}
+
+bool run_clamp(const struct step *step, struct ggml_threadpool *pool) { return for_each_row(step, pool, 0, clamp_row); }
+
 static void unary_row(const struct step *step, struct row_index at, void *memory) {
     GGML_UNUSED(memory);
     map_kernel *kernel = step->kernels->unary[unary_params_of(step->node).function];

@@ -8,6 +8,8 @@ static const struct {
     [GGML_OP_DUP] = {run_copy},
     [GGML_OP_CONT] = {run_copy},
     [GGML_OP_CPY] = {run_copy},
+    [GGML_OP_CONCAT] = {run_concat},
+    [GGML_OP_CLAMP] = {run_clamp},
     [GGML_OP_ADD] = {run_arithmetic},
     [GGML_OP_SUB] = {run_arithmetic},
     [GGML_OP_MUL] = {run_arithmetic},

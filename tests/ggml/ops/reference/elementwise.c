@@ -25,11 +25,15 @@ UNARY(silu, sigmoid(A) * A)
 UNARY(silu_inplace, sigmoid(A) * A)
 UNARY(gelu, gelu(A))
 UNARY(gelu_quick, sigmoid(1.702 * A) * A)
+UNARY(gelu_erf, erfc(-A / sqrt(2)) / 2 * A)
+UNARY(softplus, fmax(A, 0) + log1p(exp(-fabs(A))))
+DEFINE_OP(clamp, ggml_clamp(ctx, x[0], p[0], p[1]), fmin(fmax(A, p[0]), p[1]))
 
 #define SECOND_HALF in_row(x[0], i, i[0] + x[0]->ne[0] / 2)
 
 UNARY(swiglu, sigmoid(A) * A * SECOND_HALF)
 UNARY(geglu_swapped, gelu(SECOND_HALF) * A)
+BINARY(geglu_erf_split, erfc(-A / sqrt(2)) / 2 * A * B)
 BINARY(reglu_split, fmax(A, 0) * B)
 
 /* clang-format off */
@@ -52,10 +56,14 @@ const struct op_case elementwise_cases[] = {
     {OP(tanh), {{F32(50), .low = -1e-3, .high = 1e-3}}},
     {OP(tanh), {EXTREMES}, NO_GRADIENT}, {OP(sigmoid), {EXTREMES}, NO_GRADIENT},
     {OP(silu), {EXTREMES}, NO_GRADIENT}, {OP(gelu), {EXTREMES}, NO_GRADIENT},
+    {OP(gelu_erf), {WIDE}}, {OP(gelu_erf), {EXTREMES}, NO_GRADIENT},
+    {OP(softplus), {WIDE}}, {OP(softplus), {EXTREMES}, NO_GRADIENT},
+    {OP(clamp), {WIDE}, .p = {-1, 2.5}, NO_GRADIENT},
     {OP(silu_inplace), {{F32(9, 3), WITH_GAPS}}, NO_GRADIENT},
 
     {OP(swiglu), {{F32(38, 3, 2)}}, {19, 3, 2}},
     {OP(geglu_swapped), {{F32(38, 3), WITH_GAPS}}, {19, 3}},
+    {OP(geglu_erf_split), {{F32(19, 3)}, {F32(19, 3)}}},
     {OP(reglu_split), {{F32(19, 3)}, {F32(19, 3), WITH_GAPS}}},
     {0},
 };

@@ -16,6 +16,14 @@ DEFINE_OP(view, ggml_view_2d(ctx, x[0], 3, 2, 2 * x[0]->nb[1], x[0]->nb[1] + x[0
 DEFINE_OP(permute, ggml_cont(ctx, ggml_permute(ctx, x[0], 2, 0, 3, 1)), get(x[0], i[2], i[0], i[3], i[1]))
 DEFINE_OP(transpose, ggml_transpose(ctx, x[0]), get(x[0], i[1], i[0], i[2], i[3]))
 
+static double joined(arrays x, int dim, const int64_t *i) {
+    int64_t rest[] = {i[0], i[1], i[2], i[3]};
+    rest[dim] -= x[0]->ne[dim];
+    return rest[dim] < 0 ? at(x[0], i) : at(x[1], rest);
+}
+
+DEFINE_OP(concat, ggml_concat(ctx, x[0], x[1], (int)p[0]), joined(x, (int)p[0], i))
+
 /* clang-format off */
 const struct op_case layout_cases[] = {
     {OP(dup), {{F32(5, 4, 3, 2), TRANSPOSED}}},
@@ -33,5 +41,7 @@ const struct op_case layout_cases[] = {
     {OP(view), {{F32(5, 4)}}, {3, 2}},
     {OP(permute), {{F32(2, 3, 4, 5)}}, {3, 5, 2, 4}},
     {OP(transpose), {{F32(2, 3, 4)}}, {3, 2, 4}},
+    {OP(concat), {{F32(5, 3, 2), WITH_GAPS}, {F32(7, 3, 2)}}, {12, 3, 2}},
+    {OP(concat), {{F32(5, 3, 2)}, {F32(5, 3, 4), WITH_GAPS}}, {5, 3, 6}, .p = {2}},
     {0},
 };

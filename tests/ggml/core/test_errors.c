@@ -1,0 +1,41 @@
+/* Mistakes in building a graph come back as errors, and leave the context usable. */
+#include <string.h>
+
+#include "support/test.h"
+
+static void a_tensor_larger_than_its_context_is_refused(void **state) {
+    (void)state;
+    struct ggml_context *ctx = ggml_init((struct ggml_init_params){.mem_size = 1 << 10});
+    assert_null(ggml_new_tensor_1d(ctx, GGML_TYPE_I8, 1 << 20));
+    assert_error(GGML_ERROR_NO_MEMORY, "context");
+    assert_non_null(ggml_context_error(ctx));
+    ggml_reset(ctx);
+    assert_ok(ggml_new_tensor_1d(ctx, GGML_TYPE_I8, 16));
+    ggml_free(ctx);
+}
+
+static void the_first_wrong_shape_fails_the_compute(void **state) {
+    (void)state;
+    struct ggml_context *ctx = ggml_init((struct ggml_init_params){.mem_size = 1 << 20});
+    struct ggml_cgraph *graph = ggml_new_graph(ctx);
+    struct ggml_tensor *a = ggml_new_tensor_2d(ctx, GGML_TYPE_F32, 3, 2),
+                       *b = ggml_new_tensor_2d(ctx, GGML_TYPE_F32, 4, 2);
+    struct ggml_tensor *result = ggml_relu(ctx, ggml_add(ctx, ggml_mul_mat(ctx, a, b), a));
+    assert_null(result);
+    assert_error(GGML_ERROR_INVALID, "differ in the length of their rows");
+
+    assert_null(ggml_concat(ctx, a, b, 1));
+    assert_error(GGML_ERROR_INVALID, "may differ only in the joined dimension");
+    ggml_build_forward_expand(graph, result);
+    assert_int_not_equal(ggml_graph_compute_with_ctx(ctx, graph, 1), GGML_STATUS_SUCCESS);
+    assert_error(GGML_ERROR_INVALID, "differ in the length of their rows");
+    ggml_free(ctx);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_tensor_larger_than_its_context_is_refused),
+        cmocka_unit_test(the_first_wrong_shape_fails_the_compute),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
