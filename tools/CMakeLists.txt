@@ -11,3 +11,6 @@ cria_add_tool(tokenize)
 cria_add_tool(completion)
 cria_add_tool(bench)
 cria_add_tool(batched-bench)
+
+pkg_check_modules(LINE_EDITOR REQUIRED IMPORTED_TARGET libedit)
+cria_add_tool(cli PkgConfig::LINE_EDITOR)

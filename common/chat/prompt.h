@@ -6,8 +6,6 @@
 #include "chat/template.h"
 #include "util/text.h"
 
-struct chat_format;
-struct llama_text_span;
 struct tokens;
 
 /* A conversation in the shape of OpenAI's chat API. Rendering changes none of it. */
@@ -16,6 +14,7 @@ struct chat_request {
     const json_t *tools;        /* optional: [{"type": "function", "function": {...}}, ...] */
     const json_t *kwargs;       /* optional: variables that override --chat-template-kwargs */
     bool add_generation_prompt; /* end with the opening of the assistant's turn */
+    const struct text *prefill; /* optional: the start of the reply, which the model continues */
 };
 
 struct chat_prompt {
@@ -24,6 +23,8 @@ struct chat_prompt {
     size_t n_spans;
     const struct chat_format *format; /* how the reply will spell its reasoning and tool calls */
     bool inside_reasoning;            /* the text ends within a reasoning block, which the reply continues */
+    bool after_reasoning;             /* it ends with a closed one */
+    bool omits_tools;                 /* the request has tools, but the template knows none */
 };
 
 /* Fills `prompt`, which is left empty on failure: a malformed message, or an error that the template raises. */

@@ -4,6 +4,7 @@
 
 #include "llama/base.h"
 #include "llama/batch.h"
+#include "llama/chat.h"
 #include "llama/context.h"
 #include "llama/memory.h"
 #include "llama/model.h"

@@ -39,9 +39,6 @@ bool chat_open(struct chat *chat, struct cli_options *options) {
     chat->session.spells_control_tokens = true; /* some of them mark reasoning */
     conversation->vocab = chat->session.vocab;
     conversation->messages = json_array();
-    if (options->reasoning != FLAG_AUTO) {
-        conversation->variables = json_pack("{s:b}", "enable_thinking", options->reasoning == FLAG_ON);
-    }
     conversation->template = chat_template_load(chat->session.model, &options->chat);
     return conversation->template;
 }

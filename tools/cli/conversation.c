@@ -1,21 +1,15 @@
 #include "conversation.h"
 
-#include "util/utf8_stream.h"
+#include "util/json.h"
 
 void conversation_free(struct conversation *conversation) {
     chat_template_free(conversation->template);
-    json_decref(conversation->variables);
     text_free(&conversation->system);
     json_decref(conversation->messages);
 }
 
 static bool append_message(json_t *messages, const char *role, const struct text *content) {
-    struct text valid = {0};
-    const bool ok = utf8_append_valid(&valid, text_string(content), content->size) &&
-                    json_array_append_new(messages, json_pack("{s:s, s:s%}", "role", role, "content",
-                                                              text_string(&valid), valid.size)) == 0;
-    text_free(&valid);
-    return ok || ggml_set_error(GGML_ERROR_NO_MEMORY, "out of memory");
+    return json_push(messages, json_pack("{s:s, s:o}", "role", role, "content", json_from_text(content)));
 }
 
 bool conversation_add_user(struct conversation *conversation, const struct text *content) {
@@ -38,11 +32,9 @@ bool conversation_render(const struct conversation *conversation, const struct t
     json_t *messages = json_array();
     bool ok = !system->size || append_message(messages, "system", system);
     for (size_t i = prompt->n_forgotten; ok && i < json_array_size(conversation->messages); i++) {
-        ok = json_array_append(messages, json_array_get(conversation->messages, i)) == 0 ||
-             ggml_set_error(GGML_ERROR_NO_MEMORY, "out of memory");
+        ok = json_push(messages, json_incref(json_array_get(conversation->messages, i)));
     }
-    const struct chat_request request = {
-        .messages = messages, .kwargs = conversation->variables, .add_generation_prompt = true};
+    const struct chat_request request = {.messages = messages, .add_generation_prompt = true};
     ok = ok && chat_prompt_render(conversation->template, &request, &prompt->rendered) &&
          chat_prompt_tokenize(&prompt->rendered, conversation->vocab, &prompt->tokens);
     json_decref(messages);

@@ -7,7 +7,6 @@
 struct conversation {
     const struct llama_vocab *vocab;
     struct chat_template *template;
-    json_t *variables;  /* optional */
     struct text system; /* empty leaves the template's own */
     json_t *messages;   /* user and assistant in turn */
 };

@@ -7,14 +7,6 @@ static const struct flag flags[] = {
     {"-sys --system-prompt", "TEXT", "the system message", FIELD(system.text)},
     {"-sysf --system-prompt-file", "FILE", "the same, from a file", FIELD(system.file)},
     {"-st --single-turn", NULL, "answer once, to -p, -f or standard input, and end", FIELD(single_turn)},
-    {"--chat-template", "NAME|JINJA", "replace the model's template", FIELD(chat.template_text),
-     .env = "LLAMA_ARG_CHAT_TEMPLATE"},
-    {"--chat-template-file", "FILE", "the same, from a file", FIELD(chat.template_file),
-     .env = "LLAMA_ARG_CHAT_TEMPLATE_FILE"},
-    {"--chat-template-kwargs", "JSON", "an object of further variables for the template", FIELD(chat.template_kwargs),
-     .env = "LLAMA_CHAT_TEMPLATE_KWARGS"},
-    {"-rea --reasoning", "[on|off|auto]", "set the template's enable_thinking", FIELD(reasoning),
-     .choices = flag_on_off_auto, .env = "LLAMA_ARG_REASONING"},
     {"--show-timings", NULL, "print the speed after each reply", FIELD(show_timings), .negations = "--no-show-timings",
      .env = "LLAMA_ARG_SHOW_TIMINGS"},
     {"-co --color", "[on|off|auto]", "dim reasoning and notes; auto heeds NO_COLOR", FIELD(color),
@@ -22,14 +14,14 @@ static const struct flag flags[] = {
     {"--history", NULL, "keep typed lines for later runs", FIELD(history), .negations = "--no-history",
      .env = "LLAMA_ARG_HISTORY"},
     {"--simple-io", NULL, "read plain lines, without editing", FIELD(simple_io)},
-    {"--jinja", NULL, "no effect: templates are always Jinja", FLAG_IGNORED},
     {"-cnv --conversation", NULL, "no effect: llama-completion is the program for raw text", FLAG_IGNORED},
     {"--display-prompt", NULL, "no effect: only replies are printed", FLAG_IGNORED, .negations = "--no-display-prompt"},
 };
 
 void cli_options_parse(struct cli_options *options, int argc, char *const *argv) {
     *options = (struct cli_options){.console = console_options_default(), .show_timings = true, .history = true};
-    const struct flag_group groups[] = {FLAG_GROUP("Chat", flags, options), CONSOLE_FLAG_GROUPS(&options->console)};
+    const struct flag_group groups[] = {FLAG_GROUP("Chat", flags, options), chat_flags(&options->chat),
+                                        CONSOLE_FLAG_GROUPS(&options->console)};
     const struct command command = {"llama-cli", "-m MODEL | -hf OWNER/NAME [options]",
                                     "Chats with a model. The prompt, if given, is the first message.", groups,
                                     GGML_COUNTOF(groups)};

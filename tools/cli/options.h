@@ -8,7 +8,7 @@ struct cli_options {
     struct console_options console;
     struct chat_options chat;
     struct text_source system;
-    enum flag_mode reasoning, color;
+    enum flag_mode color;
     bool single_turn, show_timings, history, simple_io;
 };
 
