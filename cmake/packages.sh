@@ -10,6 +10,11 @@ build_needs=(
 )
 test_needs=(library:cmocka:libcmocka-dev program:c++:g++)
 package_needs=(program:c++:g++ program:dpkg-shlibdeps:dpkg-dev program:file:file)
+cross_needs=(
+    program:qemu-aarch64:qemu-user program:aarch64-linux-gnu-gcc:gcc-aarch64-linux-gnu
+    program:riscv64-linux-gnu-gcc:gcc-riscv64-linux-gnu
+    optional:arm64-libc:libc6-dev-arm64-cross optional:riscv64-libc:libc6-dev-riscv64-cross
+)
 python_needs=(program:python3:python3 module:ensurepip:python3-venv)
 bench_needs=("${python_needs[@]}" program:c++:g++)
 

@@ -66,6 +66,9 @@ struct slab_product {
     size_t ahead_size;
 };
 
+/* Into the second-level cache: fetches into the first were slower at every distance. */
+#define prefetch(address) __builtin_prefetch(address, 0, 2)
+
 /* Lists of these go from the most tokens down to one. */
 struct multiplier {
     int n_tokens;

@@ -3,9 +3,9 @@
 #include <string.h>
 
 enum {
-    STREAM_DISTANCE = 4096, /* bytes by which the prefetches of one token's product lead its reads */
-    CACHED_TOKENS = 64,     /* the inputs of more than these do not stay in the second-level cache */
-    INPUT_LEAD = 2,         /* calls by which the prefetches of such inputs lead */
+    STREAM_DISTANCE = 16384, /* bytes by which the prefetches of one token's product lead its reads */
+    CACHED_TOKENS = 64,      /* the inputs of more than these do not stay in the second-level cache */
+    INPUT_LEAD = 2,          /* calls by which the prefetches of such inputs lead */
 };
 
 void tile_inputs_prepare(const struct input_format *format, const float *values, size_t row_length, char *inputs,
@@ -25,7 +25,7 @@ void slab_multiply(const struct multiplier *multipliers, struct slab_product pro
         const size_t step = kernel->n_tokens, share = step * ahead_per_token, inputs_size = step * product.input_stride;
         product.ahead_size = fetches_inputs ? inputs_size : share;
         for (; kernel->multiply && n_tokens >= step; n_tokens -= step, ahead += share) {
-            for (size_t i = 0; fetches_inputs && i < share; i += CACHE_LINE) __builtin_prefetch(ahead + i, 0, 2);
+            for (size_t i = 0; fetches_inputs && i < share; i += CACHE_LINE) prefetch(ahead + i);
             product.ahead = fetches_inputs ? (const char *)product.inputs + INPUT_LEAD * inputs_size : ahead;
             kernel->multiply(&product);
             product.inputs = (const char *)product.inputs + inputs_size;

@@ -48,10 +48,21 @@ struct decoder {
     vfloat (*minimum)(struct block_rows rows, size_t run);
     vuint (*run_scale)(struct block_rows rows, size_t run);
     vuint (*run_minimum)(struct block_rows rows, size_t run);
-    int period; /* groups that share the same words, if several do; only with integer scales */
+    int period;       /* groups that share the same words, if several do; only with integer scales */
+    int period_words; /* from one period's codes to the next's: `codes` is asked only about the first */
 };
 
 INLINE int period_of(const struct decoder *type) { return GGML_MAX(type->period, 1); }
+
+/* A group's number in two parts, of which the second is a constant. */
+struct group_index {
+    size_t period;
+    int offset;
+};
+
+INLINE size_t group_number(const struct decoder *type, struct group_index at) {
+    return at.period * period_of(type) + at.offset;
+}
 
 INLINE struct block_rows rows_at(const struct decoder *type, const void *weights, size_t block, size_t row) {
     const size_t n_spare = type->block_size % QUAD;
@@ -63,11 +74,12 @@ INLINE struct block_rows rows_at(const struct decoder *type, const void *weights
 /* These read a packed slab, or a struct unpacked_slab if the decoder has no functions. */
 #define UNPACKED(weights, member) (&((const struct unpacked_slab *)(weights))->member)
 
-INLINE vuint codes_at(const struct decoder *type, const void *weights, size_t group, int quad, size_t row) {
-    if (!type->codes)
-        return word((struct block_rows){(const uint8_t *)UNPACKED(weights, quads[group]) + row * QUAD, NULL}, quad);
-    const size_t n_groups = type->block_values / GROUP;
-    const vuint codes = type->codes(rows_at(type, weights, group / n_groups, row), group % n_groups, quad);
+INLINE vuint codes_at(const struct decoder *type, const void *weights, struct group_index at, int quad, size_t row) {
+    const size_t group = group_number(type, at), n_groups = type->block_values / GROUP;
+    if (!type->codes) return load_words((const uint32_t *)UNPACKED(weights, quads[group]) + quad * TILE_ROWS + row);
+    struct block_rows rows = rows_at(type, weights, group / n_groups, row);
+    rows.words += at.period * type->period_words * TILE_ROWS * QUAD;
+    const vuint codes = type->codes(rows, type->period ? (size_t)at.offset : group % n_groups, quad);
     return type->arithmetic->wide ? bias_wide(codes) : codes;
 }
 

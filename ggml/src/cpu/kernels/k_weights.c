@@ -18,7 +18,7 @@ SCALE(q2_k_minimum, -low_f16(word(rows, 20) >> 16))
 RUN_VALUE(q2_k_run_scale, bits(rows, 0, run * 8, 4))
 RUN_VALUE(q2_k_run_minimum, bits(rows, 0, run * 8 + 4, 4))
 QUANTIZED_TYPE(q2_k, integers_16_minimums, SLAB, 0, q2_k_codes, q2_k_scale, q2_k_minimum, q2_k_run_scale,
-               q2_k_run_minimum, .period = 4)
+               q2_k_run_minimum, .period = 4, .period_words = 8)
 
 CODES(q3_k_codes, layered(rows, 8, 2, group, quad) | moved_fields(word(rows, quad), group, 1, 2))
 RUN_VALUE(q3_k_run_scale,
@@ -38,7 +38,7 @@ SCALE(q4_k_minimum, -low_f16(word(rows, 0) >> 16))
 RUN_VALUE(q4_k_run_scale, six_bits(rows, 0, run))
 RUN_VALUE(q4_k_run_minimum, six_bits(rows, 1, run))
 COMMON_QUANTIZED_TYPE(q4_k, integers_32_minimums, SLAB, 0, q4_k_codes, q4_k_scale, q4_k_minimum, q4_k_run_scale,
-                      q4_k_run_minimum, .period = 2)
+                      q4_k_run_minimum, .period = 2, .period_words = 8)
 
 /* A whole group of 5-bit codes would overflow 16-bit partial sums, so for those it is two runs with equal scales. */
 CODES(q5_k_codes, layered(rows, 12, 4, group, quad) | moved_fields(word(rows, 4 + quad), group, 1, 4))
@@ -53,14 +53,11 @@ COMMON_QUANTIZED_TYPE(q5_k, Q5_K_ARITHMETIC, SLAB, 0, q5_k_codes, q4_k_scale, q4
                       q5_k_run_minimum, .period = 8)
 
 /* Packed in another order: see pack.c. */
-INLINE vuint q6_k_word(struct block_rows rows, size_t group, unsigned quad, size_t which) {
-    return word(rows, 4 + group / 4 * 24 + quad * 3 + which);
-}
-
-CODES(q6_k_codes, byte_fields(q6_k_word(rows, group, quad, group % 2), group / 2 % 2 * 4, 4) |
-                      moved_fields(q6_k_word(rows, group, quad, 2), group % 4 * 2, 2, 4))
+CODES(q6_k_codes, byte_fields(word(rows, 4 + quad * 3 + group % 2), group / 2 * 4, 4) |
+                      moved_fields(word(rows, 6 + quad * 3), group * 2, 2, 4))
 RUN_VALUE(q6_k_run_scale, (vint)(word(rows, run / 4) << (24 - run % 4 * 8)) >> 24)
-COMMON_QUANTIZED_TYPE(q6_k, integers_16, SLAB, 32, q6_k_codes, spare_scale, .run_scale = q6_k_run_scale, .period = 4)
+COMMON_QUANTIZED_TYPE(q6_k, integers_16, SLAB, 32, q6_k_codes, spare_scale, .run_scale = q6_k_run_scale, .period = 4,
+                      .period_words = 24)
 
 CODES(iq4_xs_codes, lookup(iq4_levels, byte_fields(word(rows, 2 + group * 4 + quad % 4), quad / 4 * 4, 4)))
 RUN_VALUE(iq4_xs_run_scale, (bits(rows, 1, run * 4, 4) | bits(rows, 0, 16 + run * 2, 2) << 4) - 32)
@@ -87,7 +84,8 @@ CODES(tq1_0_codes, tq1_0_quad(rows, group * 8 + quad))
 QUANTIZED_TYPE(tq1_0, integers_32, SLAB, 1, tq1_0_codes, spare_scale, .run_scale = no_run_scale, .period = 8)
 
 CODES(tq2_0_codes, layered(rows, 0, 2, group, quad))
-QUANTIZED_TYPE(tq2_0, integers_32, SLAB, 1, tq2_0_codes, spare_scale, .run_scale = no_run_scale, .period = 4)
+QUANTIZED_TYPE(tq2_0, integers_32, SLAB, 1, tq2_0_codes, spare_scale, .run_scale = no_run_scale, .period = 4,
+               .period_words = 8)
 
 void FOR_ISA(fill_k_weights)(struct cpu_kernels *kernels) {
     kernels->weights[GGML_TYPE_Q2_K] = q2_k_kernels;

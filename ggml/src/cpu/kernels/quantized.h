@@ -20,16 +20,6 @@ typedef vint tile_of_ints[MAX_TOKENS][MAX_VECTORS];
 #define FOR_EACH_OUTPUT(tile)                                                                                          \
     UNROLLED for (int t = 0; t < (tile).n_tokens; t++) UNROLLED for (int v = 0; v < (tile).n_vectors; v++)
 
-/* A group's number in two parts, of which the second is a constant. */
-struct group_index {
-    size_t period;
-    int offset;
-};
-
-INLINE size_t group_number(const struct decoder *type, struct group_index at) {
-    return at.period * period_of(type) + at.offset;
-}
-
 INLINE void stream_quad(const struct decoder *type, const struct slab_product *product, struct register_tile tile,
                         struct group_index at, int quad) {
     if (!tile.streams) return;
@@ -39,14 +29,32 @@ INLINE void stream_quad(const struct decoder *type, const struct slab_product *p
 }
 
 INLINE void dot_quad(const struct decoder *type, const void *weights, const struct input_slab *inputs,
-                     struct register_tile tile, size_t group, int quad, tile_of_ints dots) {
+                     struct register_tile tile, struct group_index at, int quad, tile_of_ints dots) {
+    const size_t group = group_number(type, at);
     vuint codes[MAX_VECTORS];
     FOR_EACH_OUTPUT(tile) {
-        if (t == 0) codes[v] = codes_at(type, weights, group, quad, tile.row + v * LANES);
+        if (t == 0) codes[v] = codes_at(type, weights, at, quad, tile.row + v * LANES);
         const vuint x = splat_word(&inputs[t].codes[group * GROUP + quad * QUAD]);
         dots[t][v] = type->arithmetic->wide ? dot_wide(dots[t][v], codes[v], x) : dot_narrow(dots[t][v], codes[v], x);
     }
 }
+
+#ifdef MULTIPLIES_SQUARES
+INLINE void dot_quads_in_squares(const struct decoder *type, const void *weights, const struct input_slab *inputs,
+                                 struct register_tile tile, struct group_index at, int first, int end,
+                                 tile_of_ints dots) {
+    FOR_EACH_OUTPUT(tile) if (t % 2) trade_halves(&dots[t - 1][v], &dots[t][v]);
+    UNROLLED for (int quad = first; quad < end; quad += 2) {
+        const size_t i = group_number(type, at) * GROUP + quad * QUAD;
+        FOR_EACH_OUTPUT(tile) {
+            const size_t row = tile.row + v * LANES;
+            const vuint codes[] = {codes_at(type, weights, at, quad, row), codes_at(type, weights, at, quad + 1, row)};
+            if (t % 2) dot_squares(&dots[t - 1][v], &dots[t][v], codes, &inputs[t - 1].codes[i], &inputs[t].codes[i]);
+        }
+    }
+    FOR_EACH_OUTPUT(tile) if (t % 2) trade_halves(&dots[t - 1][v], &dots[t][v]);
+}
+#endif
 
 /* The integer dot products of run `part` of each group abreast. */
 INLINE void dot_runs(const struct decoder *type, const struct slab_product *product, struct register_tile tile,
@@ -58,10 +66,18 @@ INLINE void dot_runs(const struct decoder *type, const struct slab_product *prod
     UNROLLED for (int g = 0; g < tile.abreast; g++) {
         FOR_EACH_OUTPUT(tile) dots[g][t][v] = (vint)splat_word(&inputs[t].starts[(first + g) * n_parts + part]);
     }
+#ifdef MULTIPLIES_SQUARES
+    if (tile.n_tokens % 2 == 0) {
+        dot_quads_in_squares(type, weights, inputs, tile, at, part * n_quads, (part + 1) * n_quads, dots[0]);
+        return;
+    }
+#endif
     UNROLLED for (int q = 0; q < n_quads; q++) {
         const int quad = part * n_quads + q;
         stream_quad(type, product, tile, at, quad);
-        UNROLLED for (int g = 0; g < tile.abreast; g++) dot_quad(type, weights, inputs, tile, first + g, quad, dots[g]);
+        UNROLLED for (int g = 0; g < tile.abreast; g++) {
+            dot_quad(type, weights, inputs, tile, (struct group_index){at.period, at.offset + g}, quad, dots[g]);
+        }
     }
 }
 

@@ -29,7 +29,8 @@ INLINE void unpack_codes(const struct decoder *type, const void *restrict weight
             UNROLLED for (size_t offset = 0; offset < period_groups; offset++) {
                 const size_t group = period * period_groups + offset;
                 vuint codes[GROUP_QUADS];
-                UNROLLED for (int q = 0; q < GROUP_QUADS; q++) codes[q] = codes_at(type, weights, group, q, row);
+                UNROLLED for (int q = 0; q < GROUP_QUADS; q++) codes[q] =
+                    codes_at(type, weights, (struct group_index){period, (int)offset}, q, row);
                 UNROLLED for (int q = 0; q < GROUP_QUADS; q++) store_words(&out->quads[group][q][row], codes[q]);
             }
         }

@@ -9,7 +9,8 @@
  *
  *   dot_wide(sums, bias_wide(codes), inputs), whose codes are raised by WIDE_ZERO;
  *   dot_narrow(partial, codes, inputs). With NARROW_HALVES a partial sum is two 16-bit sums, of the first and the last
- *   two bytes of the quads; then the header also gives narrow_total and add_narrow_scaled. */
+ *   two bytes of the quads; then the header also gives narrow_total and add_narrow_scaled.
+ *   With MULTIPLIES_SQUARES it also gives dot_squares and trade_halves, for even numbers of tokens. */
 #pragma once
 
 #include ISA_HEADER
@@ -70,17 +71,14 @@ INLINE struct prefetcher prefetcher_for(const struct slab_product *product, unsi
 
 INLINE void prefetch_step(struct prefetcher *ahead) {
     for (ahead->due += ahead->step; ahead->next < ahead->due; ahead->next += CACHE_LINE) {
-        __builtin_prefetch(ahead->next, 0, 2);
+        prefetch(ahead->next);
     }
 }
 
-/* One token is bound by memory, which is fastest when reads are in order and the hardware's prefetcher has a part of
- * the work. So each of `n_steps` steps fetches only every other line of its share of `size` bytes. */
+/* The same without a loop, for one token, where there is little arithmetic to hide one: step `step` of `n_steps`. */
 INLINE void stream_step(const char *ahead, size_t size, size_t step, size_t n_steps) {
-    const size_t stride = 2 * CACHE_LINE, n_lines = GGML_CEIL_DIV(size, stride), end = (step + 1) * n_lines / n_steps;
-    UNROLLED for (size_t line = step * n_lines / n_steps; line < end; line++) {
-        __builtin_prefetch(ahead + line * stride, 0, 2);
-    }
+    const size_t n_lines = GGML_CEIL_DIV(size, CACHE_LINE), end = (step + 1) * n_lines / n_steps;
+    UNROLLED for (size_t line = step * n_lines / n_steps; line < end; line++) prefetch(ahead + line * CACHE_LINE);
 }
 
 /* Each file under kernels/ fills its share of the table. */
