@@ -7,7 +7,7 @@ Figures are medians, and a ratio is the median of the rounds' ratios. docs/perfo
 import argparse
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
@@ -84,14 +84,9 @@ class Comparison:
         self.ours = engines.cria_driver(self.folder)
         self.theirs = engines.peer_driver(self.folder, options.peer or self.folder / "peer", options.avx2)
 
-    def share_of_ceiling(self, model: Model, name: str) -> Callable[[float], str]:
-        """Measures the ceiling now, since a shared machine's changes by the minute."""
-        need = {"prompt": model.giga_multiply_adds, "generate": model.gigabytes}.get(name)
-        if not need:
-            return lambda _: ""
+    def ceiling(self, name: str) -> float:
         read, multiply = engines.ceilings(self.folder, self.options.threads)
-        ceiling, unit = (multiply, "G multiply-adds/s") if name == "prompt" else (read, "GB/s")
-        return lambda rate: f"{rate * need / ceiling:.0%} of {ceiling:.0f} {unit}"
+        return multiply if name == "prompt" else read
 
     def compare_work(self, model: Model, name: str, ours: Engine, peers: list[Engine]) -> Engine:
         """Returns the peer that was faster, with flash attention or without."""
@@ -99,13 +94,19 @@ class Comparison:
         for engine in (ours, *peers):
             engine.rate(min(work.tokens, 8), 2)
         peer = max(peers, key=lambda engine: engine.rate(work.tokens, work.steps))
-        our_rates, their_rates, single_rates = [], [], []
+        need = {"prompt": model.giga_multiply_adds, "generate": model.gigabytes}.get(name, 0)
+        our_rates, their_rates, single_rates, ceilings = [], [], [], []
         for _ in range(self.options.rounds):
+            if need:  # in every round, since a shared machine's ceilings change by the minute
+                ceilings.append(self.ceiling(name))
             our_rates.append(ours.rate(work.tokens, work.steps))
             if name == "4-tokens":
                 single_rates.append(ours.rate(1, work.steps))
             their_rates.append(peer.rate(work.tokens, work.steps))
-        note = self.share_of_ceiling(model, name)(median(our_rates))
+        note = ""
+        if need:
+            share = median(rate * need / ceiling for rate, ceiling in zip(our_rates, ceilings, strict=True))
+            note = f"{share:.0%} of {median(ceilings):.0f} {'G multiply-adds/s' if name == 'prompt' else 'GB/s'}"
         if single_rates:
             cost = median(work.tokens * one / several for one, several in zip(single_rates, our_rates, strict=True))
             note = f"a step costs {cost:.2f} of one token's"

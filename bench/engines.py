@@ -12,7 +12,7 @@ AVX2_OPTIONS = " -DGGML_NATIVE=OFF" + "".join(f" -DGGML_{name}=ON" for name in (
 
 
 def compile_program(source: str, out: Path, *flags: str) -> Path:
-    subprocess.run(["cc", "-O2", str(BENCH / source), "-o", str(out), *flags], check=True)
+    subprocess.run(["cc", "-O2", "-w", str(BENCH / source), "-o", str(out), *flags], check=True)
     return out
 
 
