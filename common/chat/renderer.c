@@ -79,13 +79,12 @@ bool chat_renderer_run(const struct chat_renderer *renderer, const json_t *reque
     "{\"role\": \"assistant\", \"content\": null, \"tool_calls\": [{\"id\": \"123456789\", \"type\": \"function\", "   \
     "\"function\": {\"name\": \"f\", \"arguments\": {}}}]}"
 
-/* Whether the messages render, into a text that has `part` or, unless `present`, lacks it. */
-static bool trial(const struct chat_renderer *renderer, const char *messages, const char *part, bool present) {
+/* Whether the messages render, into a text that has `part`. */
+static bool trial(const struct chat_renderer *renderer, const char *messages, const char *part) {
     json_t *requested = json_pack("{s:o, s:b, s:o*}", "messages", json_parse(messages, strlen(messages)),
                                   "add_generation_prompt", true, "tools", renderer->needs_tools ? json_array() : NULL);
     struct jinja_output output = {0};
-    const bool passed =
-        chat_renderer_run(renderer, requested, &output) && (strstr(text_string(&output.text), part) != NULL) == present;
+    const bool passed = chat_renderer_run(renderer, requested, &output) && strstr(text_string(&output.text), part);
     jinja_output_free(&output);
     json_decref(requested);
     return passed;
@@ -101,10 +100,10 @@ bool chat_renderer_init(struct chat_renderer *renderer, const char *source, cons
         renderer->knows_tools = jinja_mentions(renderer->parsed, "tools");
         renderer->takes_developer = jinja_mentions(renderer->parsed, "developer");
     }
-    renderer->needs_tools = !trial(renderer, "[" SAYS("user", "a") "]", "", true);
-    renderer->takes_system = trial(renderer, "[" SAYS("system", PROBE) "," SAYS("user", "a") "]", PROBE, true);
-    renderer->takes_late_system = trial(renderer, "[" SAYS("user", "a") "," SAYS("system", PROBE) "]", PROBE, true);
-    renderer->takes_null_content = trial(renderer, "[" SAYS("user", "a") "," CALLS_A_TOOL "]", "None", false);
+    renderer->needs_tools = !trial(renderer, "[" SAYS("user", "a") "]", "");
+    renderer->takes_system = trial(renderer, "[" SAYS("system", PROBE) "," SAYS("user", "a") "]", PROBE);
+    renderer->takes_late_system = trial(renderer, "[" SAYS("user", "a") "," SAYS("system", PROBE) "]", PROBE);
+    renderer->takes_null_content = trial(renderer, "[" SAYS("user", "a") "," CALLS_A_TOOL "]", "");
     return true;
 }
 

@@ -7,6 +7,10 @@ jinja_value jinja_member(jinja_run *run, jinja_value object, jinja_value name) {
     if (object.kind == JINJA_UNDEFINED) jinja_fail_kind(run, "an object", object);
     if (name.kind != JINJA_STRING) return jinja_undefined(name);
     if (object.kind == JINJA_LOOP) return jinja_loop_member(run, object, name);
+    if (object.kind == JINJA_TUPLE && object.list->count == 2) { /* as groupby makes them */
+        if (jinja_str_is(*name.string, "grouper")) return object.list->items[0];
+        if (jinja_str_is(*name.string, "list")) return object.list->items[1];
+    }
     const jinja_value *stored = object.kind == JINJA_NAMESPACE ? jinja_lookup(run, object.dict, name) : NULL;
     if (stored) return *stored;
     const struct jinja_builtin *method = jinja_find_method(object, *name.string);

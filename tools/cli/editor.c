@@ -96,16 +96,14 @@ void editor_free(struct editor *editor) {
 }
 
 static bool save_history(const struct editor *editor) {
-    char *bytes = NULL;
-    size_t size = 0;
-    FILE *memory = open_memstream(&bytes, &size);
-    if (!memory) return path_error(editor->history_path);
+    const char *path = editor->history_path;
+    char *temporary = ggml_heap_printf("%s.%d", path, (int)getpid());
     HistEvent event;
-    history(editor->history, &event, H_SAVE_FP, memory);
-    const bool ok = (fclose(memory) == 0 || path_error(editor->history_path)) &&
-                    folder_create_parents(editor->history_path) &&
-                    folder_replace_file(editor->history_path, bytes, size);
-    free(bytes);
+    const bool ok = temporary && folder_create_parents(path) &&
+                    ((history(editor->history, &event, H_SAVE, temporary) >= 0 && rename(temporary, path) == 0) ||
+                     path_error(path));
+    if (!ok && temporary) unlink(temporary);
+    free(temporary);
     return ok;
 }
 
