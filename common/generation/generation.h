@@ -3,6 +3,7 @@
  * One thread at a time may use a generator and its generations. */
 #pragma once
 
+#include "generation/chances.h"
 #include "sampling/options.h"
 #include "util/tokens.h"
 
@@ -13,10 +14,11 @@ struct generation_request {
     const struct sampling_options *sampling;
     const char *const *stops; /* the text ends before the first of these to be completed */
     size_t n_stops;
-    int32_t max_tokens; /* negative means no limit */
-    bool special;       /* spell out control tokens, other than the one that ends generation */
-    bool context_shift; /* when the context is full, forget the older half of it and carry on */
-    int32_t n_keep;     /* the prompt tokens that a shift keeps; negative means all */
+    int32_t max_tokens;       /* negative means no limit */
+    bool special;             /* spell out control tokens, other than the one that ends generation */
+    bool context_shift;       /* when the context is full, forget the older half of it and carry on */
+    int32_t n_keep;           /* the prompt tokens that a shift keeps; negative means all */
+    size_t chances_per_token; /* 0 records none; otherwise the sampled token and that many less one of the likeliest */
 };
 
 enum generation_state {
@@ -33,9 +35,12 @@ struct generation_output {
     enum generation_state state;
     struct text text;        /* valid UTF-8 that only grows; what may be the start of a stop string is held back */
     struct tokens tokens;    /* all that were sampled */
+    struct chances chances;  /* a row for each of them, if asked for */
     size_t stop_index;       /* which stop string, if GENERATION_STOPPED */
     struct ggml_error error; /* if GENERATION_FAILED */
 
+    bool has_started;
+    uint32_t seed;
     size_t n_prompt;
     size_t n_reused;             /* prompt tokens that the memory already held */
     int64_t prompt_us, reply_us; /* until the first token, and from then on */

@@ -56,6 +56,7 @@ static void release(struct generation *job) {
     stops_free(&job->stops);
     text_free(&job->output.text);
     tokens_free(&job->output.tokens);
+    free(job->output.chances.data);
     free(job);
 }
 
@@ -65,6 +66,7 @@ struct generation *job_create(struct workplace *workplace, const struct generati
     *job = (struct generation){
         .workplace = workplace,
         .max_tokens = request->max_tokens,
+        .chances_per_token = request->chances_per_token,
         .special = request->special,
         .context_shift = request->context_shift,
         .output = {.n_prompt = request->prompt->size},
@@ -78,6 +80,7 @@ struct generation *job_create(struct workplace *workplace, const struct generati
         release(job);
         return NULL;
     }
+    job->output.seed = sampler_seed(job->sampler);
     sampler_accept_prompt(job->sampler, request->prompt->data, request->prompt->size);
     if (job->max_tokens == 0) job->output.state = GENERATION_MAX_TOKENS;
     return job;
@@ -89,6 +92,7 @@ void job_start(struct generation *job) {
     }
     if (job->started_us) return;
     job->started_us = llama_time_us();
+    job->output.has_started = true;
     job->output.n_reused = job->lanes[LANE_MAIN].slot->held.size;
 }
 
@@ -155,10 +159,18 @@ static enum generation_state take_token(struct generation *job, llama_token toke
     return GENERATION_UNFINISHED;
 }
 
+static llama_token sample(struct generation *job, const float *logits, const float *guidance_logits) {
+    const llama_token token = sampler_sample(job->sampler, logits, guidance_logits);
+    if (token == LLAMA_TOKEN_NULL || !job->chances_per_token) return token;
+    const size_t n_vocab = llama_vocab_n_tokens(job->workplace->vocab);
+    const bool ok = chances_add_row(&job->output.chances, logits, n_vocab, token, job->chances_per_token - 1);
+    return ok ? token : LLAMA_TOKEN_NULL;
+}
+
 void job_advance(struct generation *job, const float *logits, const float *guidance_logits) {
     struct generation_output *output = &job->output;
     const bool first = output->tokens.size == 0;
-    const enum generation_state state = take_token(job, sampler_sample(job->sampler, logits, guidance_logits));
+    const enum generation_state state = take_token(job, sample(job, logits, guidance_logits));
     const int64_t elapsed = llama_time_us() - job->started_us;
     if (first) output->prompt_us = elapsed;
     output->reply_us = elapsed - output->prompt_us;

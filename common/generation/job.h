@@ -33,6 +33,7 @@ struct generation {
 
     struct sampler *sampler;
     int32_t max_tokens;
+    size_t chances_per_token;
     bool special, context_shift;
     struct text piece, characters; /* scratch */
     struct utf8_stream utf8;
