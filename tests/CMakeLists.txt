@@ -30,6 +30,6 @@ foreach(library ggml)
 endforeach()
 
 # Scripts build these programs. As a target they are known to clang-tidy.
-file(GLOB script_sources ../bench/*.c package/outside/*.c reference/*.c)
+file(GLOB script_sources ../bench/*.c cross/*.c package/outside/*.c reference/*.c)
 add_library(script-programs OBJECT EXCLUDE_FROM_ALL ${script_sources})
 target_link_libraries(script-programs PRIVATE llama)

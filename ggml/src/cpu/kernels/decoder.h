@@ -22,9 +22,15 @@ INLINE vuint byte_fields(vuint bytes, unsigned shift, unsigned width) {
     return bytes >> shift & 0x01010101 * ((1U << width) - 1);
 }
 
+/* One multiplication: given the constant, GCC would use as many shifts and additions as it has bits. */
+INLINE vuint times(vuint values, uint32_t factor) {
+    __asm__("" : "+r"(factor));
+    return values * factor;
+}
+
 /* Moves bits 0 to 3 of a lane, which has no others, to bit `shift` of its four bytes. */
 INLINE vuint spread_bits(vuint nibbles, unsigned shift) {
-    return nibbles * (0x00204081U << shift) & 0x01010101U << shift;
+    return times(nibbles, 0x00204081U << shift) & 0x01010101U << shift;
 }
 
 INLINE vfloat low_f16(vuint words) {

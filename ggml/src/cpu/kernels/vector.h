@@ -10,7 +10,8 @@
  *   dot_wide(sums, bias_wide(codes), inputs), whose codes are raised by WIDE_ZERO;
  *   dot_narrow(partial, codes, inputs). With NARROW_HALVES a partial sum is two 16-bit sums, of the first and the last
  *   two bytes of the quads; then the header also gives narrow_total and add_narrow_scaled.
- *   With MULTIPLIES_SQUARES it also gives dot_squares and trade_halves, for even numbers of tokens. */
+ *
+ * With MULTIPLIES_SQUARES it also gives dot_squares and trade_halves, and with PERMUTES_HALVES, permute_halves. */
 #pragma once
 
 #include ISA_HEADER

@@ -36,6 +36,24 @@ INLINE vuint gather(const uint32_t *table, vuint lanes) {
     return (vuint)_mm512_i32gather_epi32((__m512i)lanes, table, sizeof *table);
 }
 
+/* Looks up each 16-bit half in a table of `size`, a power of 2 from 64 to 512. */
+#define PERMUTES_HALVES 1
+INLINE vuint permute_halves(const uint16_t *table, int size, vuint indices) {
+    const int n_parts = size / 64, n_rounds = __builtin_ctz(n_parts);
+    __m512i parts[8];
+    UNROLLED for (int i = 0; i < n_parts; i++) {
+        parts[i] = _mm512_permutex2var_epi16(_mm512_loadu_si512(table + i * 64), (__m512i)indices,
+                                             _mm512_loadu_si512(table + i * 64 + 32));
+    }
+    UNROLLED for (int round = 0; round < n_rounds; round++) {
+        const __mmask32 in_second = _mm512_test_epi16_mask((__m512i)indices, _mm512_set1_epi16((short)(64 << round)));
+        const int n_left = n_parts >> (round + 1);
+        UNROLLED for (int i = 0; i < n_left; i++) parts[i] =
+            _mm512_mask_blend_epi16(in_second, parts[2 * i], parts[2 * i + 1]);
+    }
+    return (vuint)parts[0];
+}
+
 #define VNNI_PREFIX ""
 #define VNNI_REGISTER "v"
 #include "cpu/x86/vnni.h"
