@@ -58,3 +58,7 @@ llama_token llama_vocab_nl(const struct llama_vocab *vocab) { return vocab ? voc
 bool llama_vocab_get_add_bos(const struct llama_vocab *vocab) { return vocab && (vocab->flags & VOCAB_ADD_BOS); }
 bool llama_vocab_get_add_eos(const struct llama_vocab *vocab) { return vocab && (vocab->flags & VOCAB_ADD_EOS); }
 bool llama_vocab_get_add_sep(const struct llama_vocab *vocab) { return vocab && (vocab->flags & VOCAB_ADD_SEP); }
+
+llama_token vocab_find_token(const struct llama_vocab *vocab, const char *text, size_t size) {
+    return token_find(&vocab->tokens, text, size);
+}

@@ -131,3 +131,10 @@ bool added_tokens_index(struct llama_vocab *vocab) {
     encoder_free(&encoder);
     return ok;
 }
+
+llama_token vocab_control_token_at(const struct llama_vocab *vocab, const char *text, size_t size, size_t *length) {
+    struct trie_walk walk = {.text = text, .size = size};
+    const llama_token token = token_trie_longest(&vocab->added, &walk);
+    *length = walk.length;
+    return token_has(&vocab->tokens, token, LLAMA_TOKEN_ATTR_CONTROL) ? token : LLAMA_TOKEN_NULL;
+}

@@ -117,5 +117,6 @@ void vocab_free(struct llama_vocab *vocab) {
     free(vocab->word_scores);
     free(vocab->pieces.data);
     free(vocab->piece_offsets);
+    piece_tries_free(vocab->piece_tries);
     free(vocab);
 }

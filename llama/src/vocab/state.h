@@ -3,6 +3,7 @@
 
 #include "vocab/byte_alphabet.h"
 #include "vocab/charsmap.h"
+#include "vocab/piece_tries.h"
 #include "vocab/pipeline.h"
 #include "vocab/token_table.h"
 #include "vocab/token_trie.h"
@@ -76,6 +77,7 @@ struct llama_vocab {
 
     struct byte_buffer pieces; /* each token's bytes as output */
     uint32_t *piece_offsets;
+    _Atomic(struct piece_tries *) piece_tries;
 };
 
 /* A value of tokenizer.ggml.model. */

@@ -17,3 +17,9 @@ struct vocab_bytes {
 
 /* What llama_token_to_piece writes with `special` set, without a copy. `token` must be in the vocabulary. */
 struct vocab_bytes vocab_token_bytes(const struct llama_vocab *vocab, llama_token token);
+
+/* The token that the file spells so, or LLAMA_TOKEN_NULL. */
+llama_token vocab_find_token(const struct llama_vocab *vocab, const char *text, size_t size);
+
+/* The control token that `text` starts with, and its length; or LLAMA_TOKEN_NULL. */
+llama_token vocab_control_token_at(const struct llama_vocab *vocab, const char *text, size_t size, size_t *length);
