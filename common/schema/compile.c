@@ -65,8 +65,8 @@ static void check_loops(struct compiler *compiler, const json_t *schema, const s
         for (size_t j = 0; j < json_array_size(list); j++) check_loops(compiler, json_array_get(list, j), &trail);
     }
     compiler->depth--;
-    rules_check_json(&compiler->rules, json_object_setn_nocheck(compiler->derived, (const char *)&schema,
-                                                                sizeof(void *), json_true()));
+    rules_check_json(&compiler->rules,
+                     json_object_setn_nocheck(compiler->derived, (const char *)&schema, sizeof(void *), json_true()));
 }
 
 /* Adds a schema, with all that applies whenever it does. */

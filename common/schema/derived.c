@@ -70,7 +70,8 @@ static bool add_other_types(struct compiler *compiler, json_t *ways, unsigned ty
 }
 
 /* Adds the ways in which a value can break one keyword. Returns false if we cannot list them. */
-static bool add_ways(struct compiler *compiler, json_t *ways, const json_t *schema, const char *keyword, json_t *value) {
+static bool add_ways(struct compiler *compiler, json_t *ways, const json_t *schema, const char *keyword,
+                     json_t *value) {
     static const char *const others[] = {"const", "enum", "pattern", "items", "prefixItems", "additionalProperties",
                                          "oneOf"};
     const char *name;
@@ -94,8 +95,9 @@ static bool add_ways(struct compiler *compiler, json_t *ways, const json_t *sche
         }
     } else if (strcmp(keyword, "properties") == 0) {
         json_object_foreach(value, name, item) {
-            append(compiler, ways,
-                   json_pack("{ss s[s] s{s{sO}}}", "type", "object", "required", name, "properties", name, "not", item));
+            append(
+                compiler, ways,
+                json_pack("{ss s[s] s{s{sO}}}", "type", "object", "required", name, "properties", name, "not", item));
         }
     } else if (!add_broken_limit(compiler, ways, keyword, value)) {
         for (size_t i = 0; i < GGML_COUNTOF(others); i++) {

@@ -18,7 +18,9 @@ struct builder {
     size_t work;
 };
 
-static int compare_numbers(const void *a, const void *b) { return (int)*(const uint32_t *)a - (int)*(const uint32_t *)b; }
+static int compare_numbers(const void *a, const void *b) {
+    return (int)*(const uint32_t *)a - (int)*(const uint32_t *)b;
+}
 
 static bool cut_alphabet(struct dfa *dfa, const struct nfa *nfa) {
     static const uint32_t fixed[] = {0, HIGH_SURROGATES, AFTER_SURROGATES, LAST_CODE + 1};
@@ -56,7 +58,8 @@ static void reach(struct builder *builder, uint32_t from, bool at_start, bool at
         builder->work++;
         const struct nfa_node *node = &builder->nfa->nodes[index];
         if (node->kind == NFA_FORK) builder->pending[n_pending++] = node->other;
-        if (node->kind == NFA_FORK || (node->kind == NFA_AT_START && at_start) || (node->kind == NFA_AT_END && at_end)) {
+        if (node->kind == NFA_FORK || (node->kind == NFA_AT_START && at_start) ||
+            (node->kind == NFA_AT_END && at_end)) {
             builder->pending[n_pending++] = node->next;
         } else if (node->kind != NFA_AT_START) {
             builder->reached[builder->n_reached++] = index;

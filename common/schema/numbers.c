@@ -63,7 +63,8 @@ static rule rule_of_digits(const struct band *band, int at, const struct decimal
         const bool on_low = low && from == first, on_high = high && from == last;
         to = on_low || on_high ? from : last - (high != NULL);
         const rule rest = rule_of_digits(band, at + 1, on_low ? low : NULL, on_high ? high : NULL);
-        if (rest) options_add(band->rules, &options, "%s[%c-%c] %s", at == band->n_whole ? "\".\" " : "", from, to, rest);
+        if (rest)
+            options_add(band->rules, &options, "%s[%c-%c] %s", at == band->n_whole ? "\".\" " : "", from, to, rest);
     }
     return rule_of_options(band->rules, &options);
 }
@@ -71,7 +72,8 @@ static rule rule_of_digits(const struct band *band, int at, const struct decimal
 static rule rule_of_magnitudes(struct rules *rules, long double from, long double to, bool integers_only) {
     const bool bounded = isfinite(to);
     const struct decimal low = decimal_of(from), high = decimal_of(bounded ? to : 0);
-    const int most_whole = bounded ? high.n_whole : GGML_MAX(USUAL_DIGITS, low.n_whole + (low.n_whole < DBL_MAX_10_EXP));
+    const int most_whole =
+        bounded ? high.n_whole : GGML_MAX(USUAL_DIGITS, low.n_whole + (low.n_whole < DBL_MAX_10_EXP));
     const int n_fraction = GGML_MAX(low.size - low.n_whole, high.size - high.n_whole);
     struct text options = {0};
     for (int n_whole = low.n_whole; n_whole <= most_whole; n_whole++) {
@@ -83,7 +85,8 @@ static rule rule_of_magnitudes(struct rules *rules, long double from, long doubl
     return rule_of_options(rules, &options);
 }
 
-/* The least value that a lower bound admits. Readers round to doubles, so an exclusive one gives way by a whole double. */
+/* The least value that a lower bound admits. Readers round to doubles, so an exclusive one gives way by a whole double.
+ */
 static long double least_within(struct bound bound, bool integers_only) {
     if (isinf(bound.value) || !bound.exclusive) return integers_only ? ceill(bound.value) : bound.value;
     if (integers_only) return fmaxl(floorl(bound.value) + 1, ceill(nextafterl(bound.value, INFINITY)));

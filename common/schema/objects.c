@@ -19,7 +19,8 @@ static json_t *gather_names(struct rules *rules, const struct conjunction *all) 
     size_t index;
     for (size_t i = 0; i < all->count; i++) {
         json_t *properties = json_object_get(all->schemas[i], "properties");
-        json_object_foreach(properties, name, value) rules_check_json(rules, json_object_set(names, name, json_false()));
+        json_object_foreach(properties, name, value)
+            rules_check_json(rules, json_object_set(names, name, json_false()));
     }
     for (size_t i = 0; i < all->count; i++) {
         json_array_foreach(json_object_get(all->schemas[i], "required"), index, value) {
@@ -90,8 +91,10 @@ rule compile_object(struct compiler *compiler, const struct conjunction *all) {
     if (rules_check(rules, members) && members) {
         size_t count = 0;
         const char *name;
-        json_object_foreach(names, name, required) members[count++] = (struct member){name, json_is_true(required), NULL};
-        if (compile_members(compiler, all, members, count, true) && compile_members(compiler, all, members, count, false)) {
+        json_object_foreach(names, name, required) members[count++] =
+            (struct member){name, json_is_true(required), NULL};
+        if (compile_members(compiler, all, members, count, true) &&
+            compile_members(compiler, all, members, count, false)) {
             const rule value = compile_property(compiler, all, NULL);
             const rule key = value ? rule_of_other_names(rules, members, count) : NULL;
             object = join_members(rules, members, count, rule_of_member(rules, key, value));

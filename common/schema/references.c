@@ -78,12 +78,15 @@ const json_t *reference_resolve(struct compiler *compiler, const json_t *schema)
     const char *uri = json_string_value(json_object_get(schema, "$ref"));
     const char *own = json_string_value(json_object_get(compiler->root, "$id"));
     const size_t base = strcspn(uri, "#");
+    const char *fragment = uri + base + (uri[base] == '#');
     const bool is_local = base == 0 || (own && strcspn(own, "#") == base && strncmp(own, uri, base) == 0);
-    const char *refusal = !is_local                ? "only a JSON pointer into this schema is supported"
-                          : compiler->has_inner_id ? "it is not supported beside an inner $id"
-                                                   : NULL;
-    if (refusal) compiler_refuse(compiler, schema, "$ref", GGML_ERROR_UNSUPPORTED, refusal);
-    const json_t *target = refusal ? NULL : follow_pointer(compiler, uri + base + (uri[base] == '#'));
+    const bool is_pointer = is_local && (!*fragment || *fragment == '/');
+    const json_t *target = is_pointer ? follow_pointer(compiler, fragment) : NULL;
+    if (!is_pointer || compiler->has_inner_id) {
+        compiler_refuse(compiler, schema, "$ref", GGML_ERROR_UNSUPPORTED,
+                        "only a JSON pointer into this schema, with no inner $id, is supported");
+        return NULL;
+    }
     if (json_is_object(target) || json_is_boolean(target)) return target;
     compiler_refuse(compiler, schema, "$ref", GGML_ERROR_INVALID, "it points to no schema");
     return NULL;

@@ -107,7 +107,8 @@ static uint32_t read_choice(struct parser *parser, unsigned depth) {
     uint32_t option = NO_PART;
     do {
         uint32_t item = NO_PART;
-        while (!parser->nfa->failed && !strchr("|)", *parser->at)) item = append(parser, item, read_item(parser, depth));
+        while (!parser->nfa->failed && !strchr("|)", *parser->at))
+            item = append(parser, item, read_item(parser, depth));
         option = append(parser, option, add_part(parser, (struct part){.kind = PART_SEQUENCE, .last_child = item}));
     } while (!parser->nfa->failed && take(parser, "|"));
     return add_part(parser, (struct part){.kind = PART_CHOICE, .last_child = option});

@@ -17,7 +17,7 @@ static const struct code_range spaces[] = {{'\t', '\r'},     {' ', ' '},       {
 static bool read_hex(const char **at, size_t n_digits, int32_t *code) {
     char hex[8] = {0};
     for (size_t i = 0; i < n_digits; i++) {
-        if (i + 1 == sizeof hex || !isxdigit((uint8_t)**at))
+        if (i + 1 == sizeof hex || !isxdigit((uint8_t) * *at))
             return ggml_set_error(GGML_ERROR_INVALID, "a hexadecimal escape is malformed");
         hex[i] = *(*at)++;
     }
@@ -47,7 +47,8 @@ static bool read_member(const char **at, bool in_brackets, struct charset *set, 
     const bool escaped = **at == '\\';
     *at += escaped;
     const char letter = **at;
-    if (!letter) return ggml_set_error(GGML_ERROR_INVALID, escaped ? "it ends with a backslash" : "a [ is never closed");
+    if (!letter)
+        return ggml_set_error(GGML_ERROR_INVALID, escaped ? "it ends with a backslash" : "a [ is never closed");
     *at += utf8proc_iterate((const uint8_t *)*at, -1, code);
     if (!escaped || !isalnum((uint8_t)letter)) return true;
 
@@ -60,7 +61,7 @@ static bool read_member(const char **at, bool in_brackets, struct charset *set, 
     if (letter == 'u') return read_unicode_escape(at, code);
     if (strchr(letters, letter)) *code = (uint8_t)controls[strchr(letters, letter) - letters];
     if (letter == 'b' && in_brackets) *code = '\b';
-    if (letter == '0' && !isdigit((uint8_t)**at)) *code = 0;
+    if (letter == '0' && !isdigit((uint8_t) * *at)) *code = 0;
     return *code != NOT_ONE_CODE || ggml_set_error(GGML_ERROR_UNSUPPORTED, "\\%c is not supported", letter);
 }
 

@@ -43,7 +43,8 @@ static rule rule_of_body(struct rules *rules, const char *body) {
     if (name) return json_string_value(name);
     name = new_name(rules);
     rule_define(rules, json_string_value(name), body);
-    return rules_check_json(rules, json_object_set_nocheck(rules->by_body, body, name)) ? json_string_value(name) : NULL;
+    return rules_check_json(rules, json_object_set_nocheck(rules->by_body, body, name)) ? json_string_value(name)
+                                                                                        : NULL;
 }
 
 static void add_option(struct rules *rules, struct text *options, const char *format, va_list arguments) {

@@ -19,7 +19,8 @@ struct counts conjunction_counts(const struct conjunction *all, const char *min_
 static void tighten(struct bound *bound, const json_t *limit, bool exclusive, bool is_lower) {
     if (!limit) return;
     const long double value = number_value(limit);
-    if (value == bound->value ? exclusive : (value > bound->value) == is_lower) *bound = (struct bound){value, exclusive};
+    if (value == bound->value ? exclusive : (value > bound->value) == is_lower)
+        *bound = (struct bound){value, exclusive};
 }
 
 static rule compile_number(struct compiler *compiler, const struct conjunction *all, unsigned types,

@@ -33,7 +33,8 @@ static bool resize_table(struct terms *terms, size_t size) {
 }
 
 static bool make_room(struct terms *terms) {
-    if (terms->count == MAX_TERMS) return ggml_set_error(GGML_ERROR_LIMIT, "the grammar needs over %d terms", MAX_TERMS);
+    if (terms->count == MAX_TERMS)
+        return ggml_set_error(GGML_ERROR_LIMIT, "the grammar needs over %d terms", MAX_TERMS);
     return GGML_RESERVE(terms->all, terms->capacity, terms->count + 1) &&
            (2 * terms->count < terms->table_size || resize_table(terms, 2 * terms->table_size));
 }
@@ -124,7 +125,8 @@ term_id term_choice(struct terms *terms, size_t first_option) {
     for (size_t i = 1; i < count; i++) {
         if (options[i] == options[i - 1]) continue;
         const bool nullable = terms->all[options[i]].nullable || terms->all[list].nullable;
-        list = intern(terms, (struct term){.kind = KIND_CHOICE, .first = options[i], .rest = list, .nullable = nullable});
+        list =
+            intern(terms, (struct term){.kind = KIND_CHOICE, .first = options[i], .rest = list, .nullable = nullable});
     }
     return list;
 }

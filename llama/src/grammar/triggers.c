@@ -23,8 +23,9 @@ bool triggers_init(struct triggers *triggers, const struct trigger_list *list) {
     for (size_t i = 0; i < list->n_patterns; i++) {
         int code;
         PCRE2_SIZE offset;
-        triggers->patterns[i].code = pcre2_compile((PCRE2_SPTR)list->patterns[i], PCRE2_ZERO_TERMINATED,
-                                                   list->literal ? PCRE2_LITERAL : PCRE2_NEVER_UTF, &code, &offset, NULL);
+        triggers->patterns[i].code =
+            pcre2_compile((PCRE2_SPTR)list->patterns[i], PCRE2_ZERO_TERMINATED,
+                          list->literal ? PCRE2_LITERAL : PCRE2_NEVER_UTF, &code, &offset, NULL);
         if (!triggers->patterns[i].code) return fail_with(code, i);
     }
     return true;

@@ -79,7 +79,8 @@ static bool grammar_copy(void *copy_state, const void *state) {
     const struct grammar *grammar = state;
     copy->lazy = grammar->lazy;
     copy->asleep = grammar->asleep;
-    return grammar_matcher_copy(&copy->matcher, &grammar->matcher) && triggers_copy(&copy->triggers, &grammar->triggers);
+    return grammar_matcher_copy(&copy->matcher, &grammar->matcher) &&
+           triggers_copy(&copy->triggers, &grammar->triggers);
 }
 
 static void grammar_release(void *state) {
@@ -122,7 +123,8 @@ struct llama_sampler *llama_sampler_init_grammar_lazy_patterns(const struct llam
                                                                size_t num_trigger_patterns,
                                                                const llama_token *trigger_tokens,
                                                                size_t num_trigger_tokens) {
-    const struct trigger_list list = {trigger_patterns, num_trigger_patterns, false, trigger_tokens, num_trigger_tokens};
+    const struct trigger_list list = {trigger_patterns, num_trigger_patterns, false, trigger_tokens,
+                                      num_trigger_tokens};
     return create(vocab, grammar_str, grammar_root, &list);
 }
 

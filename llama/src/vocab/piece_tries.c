@@ -5,28 +5,28 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-struct piece {
+struct sorted_piece {
     uint64_t start; /* its first bytes, most significant first, which settle most comparisons */
     struct vocab_bytes bytes;
     llama_token token;
 };
 
-static struct piece piece_of(struct vocab_bytes bytes, llama_token token) {
-    struct piece piece = {0, bytes, token};
+static struct sorted_piece piece_of(struct vocab_bytes bytes, llama_token token) {
+    struct sorted_piece piece = {0, bytes, token};
     for (size_t i = 0; i < sizeof piece.start; i++)
         piece.start = piece.start << 8 | (i < bytes.size ? (uint8_t)bytes.data[i] : 0);
     return piece;
 }
 
 static int compare_pieces(const void *one, const void *other) {
-    const struct piece *a = one, *b = other;
+    const struct sorted_piece *a = one, *b = other;
     if (a->start != b->start) return a->start < b->start ? -1 : 1;
     const int order = memcmp(a->bytes.data, b->bytes.data, GGML_MIN(a->bytes.size, b->bytes.size));
     return order ? order : (int)a->bytes.size - (int)b->bytes.size;
 }
 
 /* A token with the same bytes as the one before it gets a last node of its own. */
-static size_t shared_depth(const struct piece *pieces, size_t i) {
+static size_t shared_depth(const struct sorted_piece *pieces, size_t i) {
     if (i == 0) return 0;
     const struct vocab_bytes before = pieces[i - 1].bytes, bytes = pieces[i].bytes;
     size_t depth = 0;
@@ -34,7 +34,7 @@ static size_t shared_depth(const struct piece *pieces, size_t i) {
     return depth;
 }
 
-static bool build_trie(struct piece_trie *trie, struct piece *pieces, size_t count, uint32_t no_token) {
+static bool build_trie(struct piece_trie *trie, struct sorted_piece *pieces, size_t count, uint32_t no_token) {
     qsort(pieces, count, sizeof *pieces, compare_pieces);
     size_t n_nodes = 0;
     for (size_t i = 0; i < count; i++) n_nodes += pieces[i].bytes.size - shared_depth(pieces, i);
@@ -66,7 +66,7 @@ static size_t plain_length(struct vocab_bytes bytes) {
 }
 
 /* Plain pieces fill `pieces` from its start, and the others from its end. */
-static bool build(struct piece_tries *tries, const struct llama_vocab *vocab, struct piece *pieces) {
+static bool build(struct piece_tries *tries, const struct llama_vocab *vocab, struct sorted_piece *pieces) {
     const size_t n_vocab = (size_t)vocab->tokens.size, n_words = tries->n_words = GGML_CEIL_DIV(n_vocab, 64);
     tries->plain_up_to = ggml_heap_alloc((MAX_PLAIN_LENGTH + 1) * n_words, sizeof(uint64_t));
     tries->ending = ggml_heap_alloc(n_words, sizeof(uint64_t));
@@ -93,7 +93,7 @@ const struct piece_tries *vocab_piece_tries(const struct llama_vocab *vocab) {
     struct piece_tries *published = atomic_load(&((struct llama_vocab *)vocab)->piece_tries);
     if (published) return published;
     struct piece_tries *tries = ggml_heap_alloc(1, sizeof *tries);
-    struct piece *pieces = ggml_heap_alloc((size_t)vocab->tokens.size, sizeof *pieces);
+    struct sorted_piece *pieces = ggml_heap_alloc((size_t)vocab->tokens.size, sizeof *pieces);
     const bool built = tries && pieces && build(tries, vocab, pieces);
     free(pieces);
     if (built && atomic_compare_exchange_strong(&((struct llama_vocab *)vocab)->piece_tries, &published, tries))

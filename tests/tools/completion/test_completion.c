@@ -150,10 +150,25 @@ static void an_interrupt_ends_endless_text(void **state) {
     close(ends[0]);
 }
 
+static void grammars_and_schemas_constrain_a_random_model(void **state) {
+    (void)state;
+    static const char gbnf[] = "\xEF\xBB\xBF# words\r\nroot ::= word word\r\n\r\nword ::= \"中😀\"\r\n";
+    static const char schema[] = "\xEF\xBB\xBF{\r\n\"enum\": [\"é\", 7],\r\n\"type\": \"string\"}\r\n";
+    assert_string_equal(output_of(GREEDY("--grammar", "root ::= \"yes\"")), "yes");
+    assert_string_equal(output_of(GREEDY("--grammar-file", test_write_file("g", gbnf, strlen(gbnf)))), "中😀中😀");
+    assert_string_equal(output_of(GREEDY("-jf", test_write_file("s", schema, strlen(schema)))), "\"é\"");
+    assert_in_range(atoi(output_of(GREEDY("-j", "{\"type\":\"integer\",\"minimum\":98,\"maximum\":102}"))), 98, 102);
+    assert_refused(GREEDY("--grammar", "root ::= x"), "line 1, column 10");
+    assert_refused(GREEDY("--grammar-file", test_write_file("empty", "", 0)), "the grammar is empty");
+    assert_refused(GREEDY("-j", "{\"type\":"), "JSON schema: line 1");
+    assert_refused(GREEDY("-j", "{}", "--grammar", "root ::= ."), "either");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(prints_the_prompt_and_its_continuation_and_nothing_else),
         cmocka_unit_test(ends_at_the_end_token_a_count_or_a_stop_string),
+        cmocka_unit_test(grammars_and_schemas_constrain_a_random_model),
         cmocka_unit_test(a_full_context_ends_with_a_warning_or_shifts),
         cmocka_unit_test(a_prompt_file_reads_the_same_however_it_was_saved),
         cmocka_unit_test(settings_of_speed_change_no_text),
