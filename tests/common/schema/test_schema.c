@@ -113,7 +113,6 @@ static void the_public_suite_gets_no_wrong_verdict(void **state) {
             const json_t *schema = json_object_get(group, "schema");
             struct llama_sampler *sampler = try_schema(schema);
             n_schemas++;
-            if (!sampler && getenv("WHY")) printf("%s\n", ggml_last_error()->message);
             if (is_refusal(sampler)) continue;
             n_supported++;
             json_array_foreach(json_object_get(group, "tests"), j, test) {
