@@ -32,4 +32,4 @@ endforeach()
 # Scripts build these programs. As a target they are known to clang-tidy.
 file(GLOB script_sources ../bench/*.c cross/*.c package/outside/*.c reference/*.c)
 add_library(script-programs OBJECT EXCLUDE_FROM_ALL ${script_sources})
-target_link_libraries(script-programs PRIVATE llama)
+target_link_libraries(script-programs PRIVATE llama common)
