@@ -27,6 +27,7 @@ class Work:
 
 WORKS = {
     "prompt": Work(512, 1),
+    "short-prompt": Work(128, 1),
     "generate": Work(1, 32),
     "4-tokens": Work(4, 16),
     "8-sequences": Work(1, 16, sequences=8),
@@ -38,9 +39,9 @@ BOTH = ["prompt", "generate"]
 OTHER_TYPES = [kind for kind in make_model.TYPES if kind not in make_model.MIXES]
 SUITES = {
     "main": [(f"llama-1b-{mix}", BOTH) for mix in ("Q4_K_M", "Q4_0", "Q8_0")],
-    "loads": [("llama-1b-Q4_K_M", [*list(WORKS)[2:], START])],
+    "loads": [("llama-1b-Q4_K_M", [*list(WORKS)[3:], START])],
     "models": [(name, BOTH) for name in ("llama-1b-BF16", "llama-1b-F16", "qwen3moe-6l-Q4_K_M", "llama-8b-Q4_K_M")],
-    "types": [(f"llama-4l-{kind}", BOTH) for kind in OTHER_TYPES],
+    "types": [(f"llama-4l-{kind}", ["short-prompt", "generate"]) for kind in OTHER_TYPES],
 }
 
 
@@ -60,7 +61,7 @@ def find_model(name: str, folder: Path) -> Model:
     shape, path = make_model.SHAPES[shape_name], folder / f"{name}.gguf"
     if not path.exists():
         make_model.write(shape, mix, path)
-    if shape.experts:
+    if shape.experts or shape_name == "llama-4l":  # these read only a part, or fit the caches in part
         return Model(name, path)
     read = [tensor for tensor in make_model.tensors(shape, mix) if shape.tied or tensor.name != "token_embd"]
     products = sum(t.dims[0] * t.dims[1] for t in read if t.name.startswith("blk") and len(t.dims) == 2)

@@ -1,9 +1,11 @@
-/* The two calls to the text libraries that loading and freeing a vocabulary make. */
+/* The calls to the text libraries that loading and freeing a vocabulary make. */
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 #include <utf8proc.h>
 
 void pcre2_code_free(pcre2_code *code) { (void)code; }
+void pcre2_match_data_free(pcre2_match_data *data) { (void)data; }
+void pcre2_match_context_free(pcre2_match_context *context) { (void)context; }
 
 /* Only for the letters that stand for bytes, which are all below U+0800. */
 utf8proc_ssize_t utf8proc_encode_char(utf8proc_int32_t codepoint, utf8proc_uint8_t *dst) {
