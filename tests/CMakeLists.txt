@@ -24,7 +24,7 @@ foreach(source ${test_sources})
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
 endforeach()
 
-foreach(library ggml)
+foreach(library ggml llama)
   add_test(NAME package-exports-${library} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/exports.sh
     $<TARGET_FILE:${library}-static> ${PROJECT_SOURCE_DIR}/${library}/include ${PROJECT_SOURCE_DIR}/ggml/include)
 endforeach()

@@ -1,7 +1,8 @@
-/* A model's settings, read from config.json in the spellings of transformers 4 and 5. */
+/* A model as config.json describes it. */
 #pragma once
 
 #include "convert/archs.h"
+#include "convert/rope.h"
 
 enum {
     CONFIG_MAX_SIZE = 1 << 26, /* the width, the vocabulary and the feed-forward sizes */
@@ -9,27 +10,36 @@ enum {
     CONFIG_MAX_HEADS = 4096,
     CONFIG_MAX_HEAD_SIZE = 4096,
     CONFIG_MAX_EXPERTS = 4096,
+    OUTSIDE_BLOCKS = -1,
 };
 
-enum rope_scaling { ROPE_SCALING_NONE, ROPE_SCALING_LINEAR, ROPE_SCALING_YARN, ROPE_SCALING_LLAMA3 };
-
-struct rope_config {
-    double base;
-    enum rope_scaling scaling;
-    double factor;
-    uint32_t original_context;
-    double low_freq_factor, high_freq_factor; /* llama3 */
-    double attention_factor;                  /* YaRN: multiplies the usual 1 + 0.1 ln(factor) */
+struct block_config {
+    unsigned kinds; /* IN_DENSE and its like */
+    bool slides;
+    uint32_t head_size, n_kv_heads, n_ff; /* 0 takes the model's */
 };
 
 struct model_config {
     const struct convert_arch *arch;
+    json_t *settings; /* normalised, with the architecture's defaults */
+    json_t *keys;     /* further GGUF keys, without the architecture's prefix; reals become f32, and integers u32 */
     uint32_t sizes[DIM_COUNT];
-    uint32_t n_blocks, n_heads, n_kv_heads, n_experts_used;
-    uint32_t sliding_window; /* 0 for none */
-    double norm_epsilon;
+    uint32_t n_blocks;
+    struct block_config *blocks;
+    uint32_t n_skipped_positions;
     bool tied_embeddings;
     struct rope_config rope;
 };
 
+/* Release it even after a failure. */
 bool model_config_read(struct model_config *config, const char *folder);
+void model_config_release(struct model_config *config);
+
+/* A size in a block, or OUTSIDE_BLOCKS. */
+int64_t config_size(const struct model_config *config, int block, enum model_dim dim);
+
+/* Takes `value`, also if it fails. */
+bool config_set_key(struct model_config *config, const char *key, json_t *value);
+
+/* Reads the numbers and widths of the experts, and gives them to the blocks after the leading dense ones. */
+bool config_read_experts(struct model_config *config);

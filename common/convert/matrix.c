@@ -9,11 +9,13 @@ enum { BAND_VALUES = 1 << 19, F16_MAX = 65504 };
 
 static bool read_transposed(const struct matrix *matrix, int64_t first_row, int64_t n_rows, float *band,
                             float *scratch) {
+    const int64_t step = matrix->row_step;
     for (int64_t column = 0; column < matrix->columns; column++) {
-        if (!safetensors_read(matrix->source, matrix->first + column * matrix->rows + first_row, n_rows, scratch)) {
+        if (!safetensors_read(matrix->source, matrix->first + column * matrix->column_step + first_row * step,
+                              (n_rows - 1) * step + 1, scratch)) {
             return false;
         }
-        for (int64_t row = 0; row < n_rows; row++) band[row * matrix->columns + column] = scratch[row];
+        for (int64_t row = 0; row < n_rows; row++) band[row * matrix->columns + column] = scratch[row * step];
     }
     return true;
 }
@@ -27,12 +29,28 @@ static void interleave_heads(const struct matrix *matrix, int64_t n_rows, const 
     }
 }
 
+static void deal_runs(const struct matrix *matrix, int64_t n_rows, const float *src, float *dst) {
+    const int64_t n_runs = matrix->n_dealt_runs, run = matrix->columns / n_runs;
+    for (int64_t i = 0; i < n_rows * n_runs; i++) {
+        const int64_t from = i - i % n_runs + dealt_from(i % n_runs, n_runs, matrix->n_dealt_groups);
+        memcpy(dst + i * run, src + from * run, run * sizeof(float));
+    }
+}
+
 static bool read_band(const struct matrix *matrix, int64_t first_row, int64_t n_rows, float *band, float *scratch) {
-    if (matrix->transposed) return read_transposed(matrix, first_row, n_rows, band, scratch);
+    if (matrix->row_step) return read_transposed(matrix, first_row, n_rows, band, scratch);
     const int64_t first = matrix->first + first_row * matrix->columns, count = n_rows * matrix->columns;
-    if (!safetensors_read(matrix->source, first, count, matrix->interleaved_head ? scratch : band)) return false;
+    const bool is_reordered = matrix->interleaved_head || matrix->n_dealt_runs;
+    if (!safetensors_read(matrix->source, first, count, is_reordered ? scratch : band)) return false;
     if (matrix->interleaved_head) interleave_heads(matrix, n_rows, scratch, band);
+    if (matrix->n_dealt_runs) deal_runs(matrix, n_rows, scratch, band);
     return true;
+}
+
+static void change_values(enum value_change change, float *values, int64_t count) {
+    for (int64_t i = 0; change != VALUES_KEPT && i < count; i++) {
+        values[i] = change == VALUES_PLUS_ONE ? values[i] + 1 : (float)-exp((double)values[i]);
+    }
 }
 
 static bool check_range(const float *values, int64_t count, enum ggml_type type) {
@@ -58,13 +76,15 @@ bool matrix_write(struct matrix_writer *writer, const struct matrix *matrix, enu
     const int64_t unit = GGML_MAX(matrix->interleaved_head, 1);
     const int64_t band_rows = GGML_MAX(BAND_VALUES / matrix->columns / unit, 1) * unit;
     if (!GGML_RESERVE(writer->band, writer->band_capacity, band_rows * matrix->columns) ||
-        !GGML_RESERVE(writer->scratch, writer->scratch_capacity, band_rows * matrix->columns)) {
+        !GGML_RESERVE(writer->scratch, writer->scratch_capacity,
+                      band_rows * GGML_MAX(matrix->columns, matrix->row_step))) {
         return false;
     }
     for (int64_t row = 0; row < matrix->rows; row += band_rows) {
         const int64_t n_rows = GGML_MIN(band_rows, matrix->rows - row);
-        if (!read_band(matrix, row, n_rows, writer->band, writer->scratch) ||
-            !check_range(writer->band, n_rows * matrix->columns, type)) {
+        const bool is_read = read_band(matrix, row, n_rows, writer->band, writer->scratch);
+        if (is_read) change_values(matrix->change, writer->band, n_rows * matrix->columns);
+        if (!is_read || !check_range(writer->band, n_rows * matrix->columns, type)) {
             return ggml_prefix_error("from '%s'", matrix->source->name);
         }
         const size_t size = ggml_quantize_chunk(type, writer->band, writer->scratch, 0, n_rows, matrix->columns, NULL);

@@ -5,10 +5,11 @@
 #include "convert/config.h"
 #include "convert/matrix.h"
 
-/* The caller sets the first four fields, zeroes the rest, and frees `matrices`. */
+/* The caller sets the first five fields, zeroes the rest, and frees `matrices`. */
 struct plan {
     const struct model_config *config;
     struct safetensors *weights;
+    const char *root; /* starts every name in `weights` */
     enum ggml_type type;
     struct gguf_context *out;
     struct matrix *matrices; /* in the order of the file */
@@ -19,3 +20,6 @@ struct plan {
 /* Declares the tensors in `out`, and lists the matrices that fill them. Fails if a tensor is missing, is left over,
  * or has another shape than config.json implies. */
 bool plan_tensors(struct plan *plan);
+
+/* Writes the file, once all of its keys are set. */
+bool plan_write(const struct plan *plan, const char *path, const struct convert_options *options);

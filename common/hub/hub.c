@@ -5,6 +5,7 @@
 #include "hub/hub.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -48,8 +49,10 @@ static bool locate(struct repository *repository) {
 
 static bool link_blob(const struct hub_file *file, const char *folder) {
     struct text target = {0}, link = {0};
-    const bool ok = text_printf(&target, "../../blobs/%s", file->checksum) &&
-                    text_printf(&link, "%s/%s", folder, path_base_name(file->path)) &&
+    /* Only the settings of a sentence-transformers module keep their folder. */
+    const bool is_module = fnmatch("[0-9]_*/config.json", file->path, FNM_PATHNAME) == 0;
+    const bool ok = text_printf(&target, "%s../../blobs/%s", is_module ? "../" : "", file->checksum) &&
+                    text_printf(&link, "%s/%s", folder, is_module ? file->path : path_base_name(file->path)) &&
                     folder_create_parents(link.data) &&
                     (symlink(target.data, link.data) == 0 || errno == EEXIST || path_error(link.data));
     text_free(&target);

@@ -12,12 +12,20 @@ enum { SPLIT_ENDING_SIZE = sizeof "-00001-of-00002.gguf" - 1, SPLIT_COUNT_SIZE =
 
 /* config.json comes first, so that an unknown architecture is refused before the weights arrive. */
 static const char *const checkpoint_patterns[] = {
-    "config.json",        "generation_config.json",
-    "tokenizer.json",     "tokenizer_config.json",
-    "tokenizer.model",    "special_tokens_map.json",
-    "added_tokens.json",  "chat_template.j*",
-    "vocab.json",         "vocab.txt",
-    "merges.txt",         "model.safetensors.index.json",
+    "config.json",
+    "generation_config.json",
+    "tokenizer.json",
+    "tokenizer_config.json",
+    "tokenizer.model",
+    "special_tokens_map.json",
+    "added_tokens.json",
+    "chat_template.j*",
+    "vocab.json",
+    "vocab.txt",
+    "merges.txt",
+    "model.safetensors.index.json",
+    "1_Pooling/config.json",
+    "2_Dense/config.json",
     "model*.safetensors",
 };
 

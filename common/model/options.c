@@ -3,6 +3,7 @@
 #include <float.h>
 #include <stdlib.h>
 
+#include "model/architectures.h"
 #include "model/overrides.h"
 
 const struct flag_choice model_cache_types[] = {
@@ -23,6 +24,7 @@ static const struct flag load_flags[] = {
     {"--mlock", NULL, "keep the weights from being paged out", FIELD(load.use_mlock), .env = "LLAMA_ARG_MLOCK"},
     {"--check-tensors", NULL, "refuse weights that are not finite", FIELD(load.check_tensors)},
     {"--override-kv", "KEY=TYPE:VALUE,...", "replace metadata; TYPE is int, float, bool or str", FIELD(overrides)},
+    ARCHITECTURES_FLAG,
     {"-ngl --gpu-layers --n-gpu-layers", "N", "no effect: every layer runs on the CPU", FLAG_IGNORED},
     {"--warmup", NULL, "no effect: nothing needs warming up", FLAG_IGNORED, .negations = "--no-warmup"},
 };

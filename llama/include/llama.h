@@ -2,6 +2,7 @@
 #ifndef LLAMA_H
 #define LLAMA_H
 
+#include "llama/adapter.h"
 #include "llama/base.h"
 #include "llama/batch.h"
 #include "llama/chat.h"

@@ -31,6 +31,13 @@ static void read_ids(char *line, struct llama_batch *batch) {
 
 static void write_rows(struct llama_context *ctx, const char *kind, int n_tokens, FILE *out) {
     const struct llama_model *model = llama_get_model(ctx);
+    if (strcmp(kind, "pooled") == 0) {
+        const bool ranks = llama_pooling_type(ctx) == LLAMA_POOLING_TYPE_RANK;
+        const size_t count = ranks ? llama_model_n_cls_out(model) : (size_t)llama_model_n_embd(model);
+        const float *row = llama_get_embeddings_seq(ctx, 0);
+        require(row && fwrite(row, sizeof *row, count, out) == count, "writing");
+        return;
+    }
     const bool logits = strcmp(kind, "logits") == 0;
     const size_t size = logits ? llama_vocab_n_tokens(llama_model_get_vocab(model)) : llama_model_n_embd(model);
     for (int i = 0; i < n_tokens; i++) {
@@ -73,6 +80,8 @@ int main(int argc, char **argv) {
     struct llama_context *ctx = llama_init_from_model(model, params);
     FILE *out = fopen(argv[2], "wb");
     require(ctx && out, "starting");
+    struct llama_adapter_lora *adapter = argc > 5 ? llama_adapter_lora_init(model, argv[5]) : NULL;
+    require(argc == 5 || (adapter && llama_set_adapters_lora(ctx, &adapter, 1, &(float){1}) == 0), "adapting");
 
     struct llama_batch batch = llama_batch_init(MAX_TOKENS, 0, 1);
     for (char line[16 * MAX_TOKENS]; fgets(line, sizeof line, stdin);) {
@@ -84,6 +93,7 @@ int main(int argc, char **argv) {
     }
     llama_batch_free(batch);
     llama_free(ctx);
+    if (adapter) llama_adapter_lora_free(adapter);
     llama_model_free(model);
     return fclose(out) != 0;
 }

@@ -6,6 +6,7 @@
 #include "convert/convert.h"
 #include "convert/tokenizer.h"
 #include "flags/tool.h"
+#include "model/architectures.h"
 #include "util/interrupt.h"
 #include "util/progress.h"
 
@@ -28,6 +29,7 @@ static const struct flag flags[] = {
     {"--outtype", "TYPE", "the type of the matrices", FLAG_FIELD(struct options, type), .choices = types},
     {"--model-name", "NAME", "the name stored in the file (default: the folder's)", FLAG_FIELD(struct options, name)},
     {"--vocab-only", NULL, "write only the tokenizer, of any architecture", FLAG_FIELD(struct options, vocab_only)},
+    ARCHITECTURES_FLAG,
 };
 
 static char *default_outfile(const struct options *options) {

@@ -61,8 +61,8 @@ struct llama_context_params {
 
     enum llama_context_type ctx_type; /* only the default is supported */
     enum llama_rope_scaling_type rope_scaling_type;
-    enum llama_pooling_type pooling_type;       /* only none is supported */
-    enum llama_attention_type attention_type;   /* only causal is supported */
+    enum llama_pooling_type pooling_type;       /* for embeddings; unspecified takes the model's */
+    enum llama_attention_type attention_type;   /* see llama_set_causal_attn */
     enum llama_flash_attn_type flash_attn_type; /* has no effect: attention is always fused */
 
     float rope_freq_base;   /* 0 keeps the model's */
@@ -130,12 +130,20 @@ LLAMA_API void llama_detach_threadpool(struct llama_context *ctx);
  *   -3  the computation, or an earlier edit of the memory, failed; finished micro-batches stay */
 LLAMA_API int32_t llama_decode(struct llama_context *ctx, struct llama_batch batch);
 
+/* The same as llama_decode. An encoder forgets each batch, and gives embeddings whatever the context asks for. */
+LLAMA_API int32_t llama_encode(struct llama_context *ctx, struct llama_batch batch);
+
 /* llama_decode calls `abort_callback` often, on its own thread, and stops when that returns true. */
 LLAMA_API void llama_set_abort_callback(struct llama_context *ctx, ggml_abort_callback abort_callback,
                                         void *abort_callback_data);
 
-/* While on, llama_decode gives every token's final hidden state instead of logits. */
+/* While on, llama_decode gives every token's final hidden state instead of logits or, with pooling, one embedding for
+ * each sequence in the batch. */
 LLAMA_API void llama_set_embeddings(struct llama_context *ctx, bool embeddings);
+
+/* While off, a token also sees the later tokens of its sequence in the batch, which are then computed at once even if
+ * they exceed n_ubatch. An encoder is never causal. */
+LLAMA_API void llama_set_causal_attn(struct llama_context *ctx, bool causal_attn);
 
 /* These have no effect: llama_decode returns when it is done, and no graph needs warming up. */
 LLAMA_API void llama_synchronize(struct llama_context *ctx);
@@ -148,6 +156,9 @@ LLAMA_API float *llama_get_logits(struct llama_context *ctx);
 LLAMA_API float *llama_get_logits_ith(struct llama_context *ctx, int32_t i);
 LLAMA_API float *llama_get_embeddings(struct llama_context *ctx);
 LLAMA_API float *llama_get_embeddings_ith(struct llama_context *ctx, int32_t i);
+
+/* A sequence's pooled embedding or, with rank pooling, its llama_model_n_cls_out scores. */
+LLAMA_API float *llama_get_embeddings_seq(struct llama_context *ctx, llama_seq_id seq_id);
 
 /* Counters. A batch of one token counts as generation, and a larger one as prompt. */
 

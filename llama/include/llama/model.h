@@ -150,12 +150,16 @@ LLAMA_API int32_t llama_model_n_head_kv(const struct llama_model *model);
 LLAMA_API enum llama_rope_type llama_model_rope_type(const struct llama_model *model);
 LLAMA_API float llama_model_rope_freq_scale_train(const struct llama_model *model);
 
+/* The scores that rank pooling gives, which is 0 without a scoring head, and a score's label or NULL. */
+LLAMA_API uint32_t llama_model_n_cls_out(const struct llama_model *model);
+LLAMA_API const char *llama_model_cls_label(const struct llama_model *model, uint32_t i);
+
 /* The bytes and the number of all weights in the files. */
 LLAMA_API uint64_t llama_model_size(const struct llama_model *model);
 LLAMA_API uint64_t llama_model_n_params(const struct llama_model *model);
 
-/* Every supported architecture is a decoder with full attention, so only llama_model_has_decoder is true, the window
- * is 0 and the start token is LLAMA_TOKEN_NULL. */
+/* Every model runs through llama_decode and none has a separate encoder, so the start token is LLAMA_TOKEN_NULL.
+ * llama_model_n_swa is the widest window or chunk of any block, or 0. */
 LLAMA_API bool llama_model_has_decoder(const struct llama_model *model);
 LLAMA_API bool llama_model_has_encoder(const struct llama_model *model);
 LLAMA_API bool llama_model_is_recurrent(const struct llama_model *model);

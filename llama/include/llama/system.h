@@ -19,6 +19,9 @@ LLAMA_API int64_t llama_time_us(void);
 /* One line naming the instruction set and the default thread count. It lasts until this thread's next call. */
 LLAMA_API const char *llama_print_system_info(void);
 
+/* The architectures that load, in alphabetical order; NULL past the last. */
+LLAMA_API const char *llama_architecture_name(size_t index);
+
 LLAMA_API size_t llama_max_devices(void);            /* the length of llama_model_params.tensor_split */
 LLAMA_API size_t llama_max_parallel_sequences(void); /* the limit of llama_context_params.n_seq_max */
 LLAMA_API bool llama_supports_mmap(void);

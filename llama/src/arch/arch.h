@@ -3,6 +3,9 @@
 
 #include "blocks/blocks.h"
 
+struct keys;
+struct shape;
+
 /* A shape of network, shared by many rows: which weights it has, and how they are wired. */
 struct network {
     /* Declares the weights in `model`. Failures collect in the loader. */
@@ -11,20 +14,46 @@ struct network {
     struct ggml_tensor *(*build)(const struct builder *b);
 };
 
-/* Pre-norm blocks of causal attention and feed-forward. */
-extern const struct network decoder_network;
+extern const struct network pre_norm_network;  /* each branch reads a normalised copy of the residual stream */
+extern const struct network post_norm_network; /* the stream itself is normalised after each branch */
+extern const struct network gemma4_network;
+
+/* The names of a block's norms, as norm_load takes them. */
+struct norm_names {
+    const char *attention, *after_attention, *ffn, *after_ffn;
+};
 
 /* In each field, zero means "as in Llama". Sizes come from the file. */
 struct arch {
     const char *name;
     const struct network *network;
-    enum { POSITIONS_ROPE_ADJACENT, POSITIONS_ROPE_HALVES, POSITIONS_LEARNED } positions;
-    enum { NORM_RMS, NORM_LAYER } norm;
-    enum { FFN_SWIGLU, FFN_GELU } ffn;
-    bool qk_norm;       /* normalises each head of Q and K before rotating it */
-    bool needs_biases;  /* in every projection of a block; otherwise they are used where present */
+    /* Sets what the files imply without a key, or state in keys of this architecture's own. */
+    void (*adjust)(struct shape *shape, struct keys *keys);
+
+    enum { POSITIONS_ROPE_ADJACENT, POSITIONS_ROPE_HALVES, POSITIONS_LEARNED, POSITIONS_ALIBI } positions;
+    int32_t full_attention_every; /* the blocks between see the sliding window, if the file has one */
+    int32_t no_rope_every;
+
+    enum { NORM_RMS, NORM_LAYER, NORM_LAYER_UNWEIGHTED } norm;
+    const struct norm_names *norms;
+    const char *output_norm;
+    enum { QK_NORM_NONE, QK_NORM_HEAD, QK_NORM_EACH_HEAD, QK_NORM_WHOLE } qk_norm; /* what the weights span */
+    bool optional_qk_norm;
+
+    enum { ACTIVATION_SILU, ACTIVATION_GELU, ACTIVATION_CLAMPED_SILU } activation;
+    enum { GATE_APART, GATE_IN_UP, GATE_NONE } gate;
+
+    enum { EXPERTS_RENORMALISED, EXPERTS_AS_SCORED, EXPERTS_WEIGH_INPUT } expert_weights;
+    bool sigmoid_router;
     bool needs_experts; /* otherwise expert_count decides */
+
+    bool needs_biases; /* in every projection and norm; otherwise they are used where present */
+    bool needs_sinks;
+    bool norms_embedding;
+    bool scales_embedding; /* by the root of its width */
+    bool is_encoder;       /* attends both ways, and gives no logits */
+    bool ranks_last_token; /* by a softmax over the classes; otherwise the first token's scores are taken as they are */
 };
 
-/* Returns NULL, with an error that lists the known names, if there is no such row. */
+/* Returns NULL, with an error, if there is no such row. */
 const struct arch *arch_find(const char *name);

@@ -2,45 +2,9 @@
  * ops to a graph. Failures collect in the loader or the graph, so callers check nothing between lines. */
 #pragma once
 
-#include "blocks/rope.h"
-#include "runtime/runner.h"
+#include "blocks/builder.h"
 
-struct kv_store;
-struct llama_model;
 struct loader;
-
-/* The tokens of a micro-batch, or those of them that give an output. */
-struct token_rows {
-    int32_t count;
-    struct ggml_tensor *indices; /* into all tokens; NULL if these are all */
-    struct ggml_tensor *positions;
-    struct ggml_tensor *queries;
-};
-
-/* A graph under construction, with its inputs. */
-struct builder {
-    struct ggml_context *ctx;
-    const struct graph *graph;
-    const struct llama_model *model;
-    const struct rope *rope;
-    const struct kv_store *kv;
-
-    struct ggml_tensor *ids;        /* I32 {tokens}, or NULL if ... */
-    struct ggml_tensor *embeddings; /* ... F32 {n_embd, tokens} is given */
-    struct ggml_tensor *slots;
-    struct ggml_tensor *page_table;
-    struct token_rows tokens, outputs;
-    bool wants_logits; /* or else the final hidden state */
-};
-
-static inline struct ggml_tensor *emit(const struct builder *b, struct ggml_tensor *tensor) {
-    return graph_emit(b->graph, tensor);
-}
-
-static inline struct ggml_tensor *select_rows(const struct builder *b, struct ggml_tensor *x,
-                                              const struct token_rows *rows) {
-    return rows->indices ? emit(b, ggml_get_rows(b->ctx, x, rows->indices)) : x;
-}
 
 /* Linear layers. `name` lacks the block's prefix and the suffix, as in "attn_q". */
 
@@ -50,41 +14,129 @@ struct linear {
     struct ggml_tensor *bias;  /* optional */
 };
 
+/* A run of the outputs of a fused projection: rows of its matrix, or values of its bias. */
+struct part {
+    int64_t first, count;
+    int64_t total; /* 0 means that tensors are taken whole */
+};
+
 struct linear linear_load(struct loader *loader, const char *name, int64_t n_in, int64_t n_out, bool needs_bias);
+/* Splitting a fused projection while loading leaves one way to build the graph. */
+struct linear linear_load_part(struct loader *loader, const char *name, int64_t n_in, struct part part,
+                               bool needs_bias);
 struct ggml_tensor *linear_apply(const struct builder *b, const struct linear *linear, struct ggml_tensor *x);
 
 /* A matrix per expert; `chosen` {used, tokens} picks among them. */
-struct linear experts_load(struct loader *loader, const char *name, int64_t n_in, int64_t n_out, int64_t n_experts);
-struct ggml_tensor *experts_apply(const struct builder *b, const struct linear *experts, struct ggml_tensor *x,
-                                  struct ggml_tensor *chosen);
+struct linear stack_load(struct loader *loader, const char *name, int64_t n_in, int64_t n_out, int64_t n_experts);
+struct ggml_tensor *stack_apply(const struct builder *b, const struct linear *stack, struct ggml_tensor *x,
+                                struct ggml_tensor *chosen);
 
-/* Norms, of the architecture's kind. One that was not loaded passes its input through. */
+struct ggml_tensor *table_apply(const struct builder *b, struct ggml_tensor *table, struct ggml_tensor *ids);
+
+/* Norms, of the architecture's kind. One that is not active passes its input through. */
 
 struct norm {
-    struct ggml_tensor *weight, *bias;
+    bool is_active;
+    struct ggml_tensor *weight, *bias; /* optional */
 };
 
-struct norm norm_load(struct loader *loader, const struct llama_model *model, const char *name, int64_t size);
+/* Takes the first of `names`, separated by '|', that the file has. NULL or an empty last name gives an inactive norm.
+ */
+struct norm norm_load(struct loader *loader, const struct llama_model *model, const char *names, int64_t size);
+/* With other weights for each of `n_rows` rows. */
+struct norm norm_load_rows(struct loader *loader, const struct llama_model *model, const char *names, int64_t size,
+                           int64_t n_rows);
 struct ggml_tensor *norm_apply(const struct builder *b, const struct norm *norm, struct ggml_tensor *x);
 
-/* Self-attention over the paged memory. */
+struct block_norms {
+    struct norm attention, after_attention, ffn, after_ffn;
+};
+
+struct block_norms block_norms_load(struct loader *loader, const struct llama_model *model);
+
+/* From tokens to the residual stream. */
+
+struct embedding {
+    struct ggml_tensor *tokens;
+    struct ggml_tensor *positions, *token_types;               /* optional */
+    struct ggml_tensor *rope_factors, *rope_long, *rope_short; /* optional */
+    struct norm norm;
+};
+
+struct embedding embedding_load(struct loader *loader, const struct llama_model *model);
+struct ggml_tensor *embedding_apply(const struct builder *b, const struct embedding *embedding);
+
+/* From the residual stream to the builder's kind of output. */
+
+struct head {
+    struct norm norm;
+    struct linear vocabulary;      /* absent from an encoder */
+    struct linear pooler, classes; /* optional */
+};
+
+/* Load the embedding first. */
+struct head head_load(struct loader *loader, const struct llama_model *model, const char *norm_name);
+struct ggml_tensor *head_apply(const struct builder *b, const struct head *head, struct ggml_tensor *x);
+
+/* Mixers carry information between tokens. Each remembers every token of `x`, and gives results for `rows` only: NULL
+ * if there are none. */
 
 struct attention {
     struct linear q, k, v, output;
     struct norm q_norm, k_norm;
+    struct ggml_tensor *sinks;
 };
 
-struct attention attention_load(struct loader *loader, const struct llama_model *model, int32_t block);
+struct latent_attention {
+    struct linear q_down, q, kv_down, k_up, v_up, output;
+    struct norm q_norm, kv_norm;
+};
 
-/* Stores the keys and values of every token of `x`, and attends from `rows` only. Returns NULL if there are none. */
-struct ggml_tensor *attention_apply(const struct builder *b, const struct attention *attention, int32_t block,
-                                    struct ggml_tensor *x, const struct token_rows *rows);
+union mixer {
+    struct attention attention;
+    struct latent_attention latent;
+};
 
-/* Feed-forward layers: dense, or a mixture of experts if there is a router. */
+typedef union mixer mixer_loader(struct loader *loader, const struct llama_model *model, int32_t block);
+typedef struct ggml_tensor *mixer_builder(const struct builder *b, const union mixer *mixer, int32_t block,
+                                          struct ggml_tensor *x, const struct token_rows *rows);
+
+/* The first of each goes by the block's kind. */
+mixer_loader mixer_load, attention_load, latent_attention_load;
+mixer_builder mixer_apply, attention_apply, latent_attention_apply;
+
+/* Stores `k` and `v` {size, heads, tokens}, unless the block borrows its cache, and attends from `q`, unless there are
+ * no `rows`. */
+struct ggml_tensor *attend(const struct builder *b, int32_t block, struct ggml_tensor *q, struct ggml_tensor *k,
+                           struct ggml_tensor *v, struct ggml_tensor *sinks, const struct token_rows *rows);
+
+/* Feed-forward layers: a dense one, a mixture of experts, or the sum of both. */
+
+struct dense {
+    struct linear gate, up, down; /* `gate` is absent from an ungated layer, and where `up` holds it too */
+    struct ggml_tensor *divisors; /* of the activations; optional */
+};
+
+/* The tensors' names end in `ending`. */
+struct dense dense_load(struct loader *loader, const struct llama_model *model, const char *ending, int64_t n_ff);
+struct ggml_tensor *dense_apply(const struct builder *b, const struct dense *dense, struct ggml_tensor *x);
+struct ggml_tensor *activate(const struct builder *b, struct ggml_tensor *gate, struct ggml_tensor *up);
+
+struct experts {
+    struct linear router;
+    struct ggml_tensor *choice_bias; /* optional; sways which experts are chosen, but not their weights */
+    struct dense stacks;
+};
+
+struct experts experts_load(struct loader *loader, const struct llama_model *model, int32_t block);
+/* The router reads `routed`, and the experts `x`. */
+struct ggml_tensor *experts_apply(const struct builder *b, const struct experts *experts, struct ggml_tensor *routed,
+                                  struct ggml_tensor *x);
 
 struct feed_forward {
-    struct linear gate, up, down; /* `gate` is absent from an ungated layer, and where `up` holds it too */
-    struct ggml_tensor *router;
+    struct dense dense;
+    struct experts experts;
+    struct linear dense_gate; /* optional; weighs the dense layer for each token */
 };
 
 struct feed_forward feed_forward_load(struct loader *loader, const struct llama_model *model, int32_t block);

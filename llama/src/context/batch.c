@@ -51,8 +51,16 @@ struct token_sequences batch_sequences(const struct llama_batch *batch, int32_t 
     return (struct token_sequences){batch->seq_id[token], batch->n_seq_id ? batch->n_seq_id[token] : 1};
 }
 
+void batch_find_spans(const struct llama_batch *batch, struct token_span *spans) {
+    for (int32_t token = 0, mirrored = batch->n_tokens - 1; mirrored >= 0; token++, mirrored--) {
+        const struct token_sequences rising = batch_sequences(batch, token), falling = batch_sequences(batch, mirrored);
+        for (int32_t i = 0; i < rising.count; i++) spans[rising.ids[i]].last = token;
+        for (int32_t i = 0; i < falling.count; i++) spans[falling.ids[i]].first = mirrored;
+    }
+}
+
 static bool check_position(const struct llama_model *model, llama_seq_id id, int64_t position, int64_t last) {
-    const int64_t limit = model->position_embd ? model->shape.n_ctx_train : INT32_MAX;
+    const int64_t limit = model->embedding.positions ? model->shape.n_ctx_train : INT32_MAX;
     if (position < 0 || position >= limit) {
         return ggml_set_error(GGML_ERROR_INVALID, "position %" PRId64 " is outside the model's %" PRId64 " positions",
                               position, limit);
@@ -73,6 +81,8 @@ static bool check_token(const struct llama_batch *batch, int32_t token, struct l
     }
     const struct token_sequences sequences = batch_sequences(batch, token);
     if (!sequences.ids || sequences.count < 1) return ggml_set_error(GGML_ERROR_INVALID, "it is in no sequence");
+    if (sequences.count > 1 && !ctx->is_causal)
+        return ggml_set_error(GGML_ERROR_INVALID, "sequences that attend both ways cannot share it");
     int64_t position = 0;
     for (int32_t i = 0; i < sequences.count; i++) {
         const llama_seq_id id = sequences.ids[i];

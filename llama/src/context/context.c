@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "context/pooling.h"
 #include "model/model.h"
 #include "runtime/limits.h"
 
@@ -44,8 +45,6 @@ static bool check_supported(const struct llama_model *model, const struct llama_
     if (!model || !model->arch) return ggml_set_error(GGML_ERROR_INVALID, "a context needs a model with weights");
     const char *refused = NULL;
     if (params->ctx_type != LLAMA_CONTEXT_TYPE_DEFAULT) refused = "multi-token prediction";
-    if (params->pooling_type > LLAMA_POOLING_TYPE_NONE) refused = "pooling";
-    if (params->attention_type > LLAMA_ATTENTION_TYPE_CAUSAL) refused = "non-causal attention";
     if (params->n_samplers > 0) refused = "sampling inside the graph";
     return !refused || ggml_set_error(GGML_ERROR_UNSUPPORTED, "%s is not supported", refused);
 }
@@ -72,12 +71,14 @@ static bool init_parts(struct llama_context *ctx) {
     const struct llama_context_params *params = &ctx->params;
     return rope_configure(&ctx->rope, ctx->model, params) && runner_init(&ctx->runner) &&
            memory_init(&ctx->memory, ctx->model, params, &ctx->runner, &ctx->rope) &&
-           micro_batch_init(&ctx->micro_batch, (int32_t)params->n_ubatch, ctx->model->shape.n_embd) &&
+           micro_batch_init(&ctx->micro_batch, (int32_t)params->n_batch) &&
            outputs_init(&ctx->outputs, (int32_t)params->n_batch);
 }
 
 struct llama_context *llama_init_from_model(struct llama_model *model, struct llama_context_params params) {
-    if (!check_supported(model, &params) || !resolve_sizes(model, &params)) return NULL;
+    if (!check_supported(model, &params) || !resolve_sizes(model, &params) ||
+        !pooling_resolve(model, &params.pooling_type))
+        return NULL;
     struct llama_context *ctx = ggml_heap_alloc(1, sizeof *ctx);
     if (!ctx) return NULL;
     ctx->model = model;
@@ -87,6 +88,9 @@ struct llama_context *llama_init_from_model(struct llama_model *model, struct ll
         return NULL;
     }
     ggml_backend_sched_set_eval_callback(ctx->runner.sched, params.cb_eval, params.cb_eval_user_data);
+    llama_set_causal_attn(ctx, params.attention_type == LLAMA_ATTENTION_TYPE_UNSPECIFIED
+                                   ? model->shape.is_causal
+                                   : params.attention_type == LLAMA_ATTENTION_TYPE_CAUSAL);
     llama_set_n_threads(ctx, params.n_threads, params.n_threads_batch);
     llama_set_abort_callback(ctx, params.abort_callback, params.abort_callback_data);
     llama_perf_context_reset(ctx);
@@ -100,6 +104,8 @@ void llama_free(struct llama_context *ctx) {
     micro_batch_release(&ctx->micro_batch);
     memory_release(&ctx->memory);
     runner_release(&ctx->runner);
+    adapters_release(&ctx->adapters);
+    rope_release(&ctx->rope);
     free(ctx);
 }
 
@@ -118,7 +124,7 @@ uint32_t llama_n_ubatch(const struct llama_context *ctx) { return ctx ? ctx->par
 uint32_t llama_n_seq_max(const struct llama_context *ctx) { return ctx ? ctx->params.n_seq_max : 0; }
 
 enum llama_pooling_type llama_pooling_type(const struct llama_context *ctx) {
-    return GGML_UNUSED(ctx), LLAMA_POOLING_TYPE_NONE;
+    return ctx ? ctx->params.pooling_type : LLAMA_POOLING_TYPE_NONE;
 }
 
 static int32_t resolve_threads(int32_t count) {
@@ -154,6 +160,10 @@ void llama_set_abort_callback(struct llama_context *ctx, ggml_abort_callback abo
 
 void llama_set_embeddings(struct llama_context *ctx, bool embeddings) {
     if (ctx) ctx->params.embeddings = embeddings;
+}
+
+void llama_set_causal_attn(struct llama_context *ctx, bool causal_attn) {
+    if (ctx) ctx->is_causal = causal_attn && !ctx->model->arch->is_encoder;
 }
 
 void llama_synchronize(struct llama_context *ctx) { GGML_UNUSED(ctx); }

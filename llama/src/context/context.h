@@ -1,6 +1,7 @@
 /* A context and its parts. */
 #pragma once
 
+#include "adapter/adapters.h"
 #include "context/graph_cache.h"
 #include "context/micro_batch.h"
 #include "context/outputs.h"
@@ -20,7 +21,9 @@ struct perf {
 struct llama_context {
     const struct llama_model *model;
     struct llama_context_params params; /* the values in effect */
+    bool is_causal;
     struct rope rope;
+    struct adapters adapters;
     struct runner runner;
     struct llama_memory_i memory;
     struct micro_batch micro_batch;

@@ -2,7 +2,8 @@
 
 #include "context/batch.h"
 #include "context/context.h"
-#include "runtime/limits.h"
+#include "context/pooling.h"
+#include "model/model.h"
 
 enum decode_status {
     DECODE_FAILED = -3,
@@ -70,12 +71,12 @@ static enum decode_status decode(struct llama_context *ctx, const struct llama_b
     struct lengths before_batch, before_micro_batch;
     note_lengths(&memory->map, &before_batch);
     if (!batch_check(batch, ctx) || !check_room(memory, batch, &before_batch) ||
-        !outputs_prepare(&ctx->outputs, batch, ctx->model, ctx->params.embeddings)) {
+        !outputs_prepare(&ctx->outputs, batch, ctx)) {
         return refusal();
     }
     for (int32_t first = 0; first < batch->n_tokens; first += ctx->micro_batch.tokens.count) {
         note_lengths(&memory->map, &before_micro_batch);
-        if (!micro_batch_fill(&ctx->micro_batch, batch, first, memory, &ctx->outputs)) {
+        if (!micro_batch_fill(ctx, batch, first)) {
             restore_lengths(&memory->map, &before_batch);
             return refusal();
         }
@@ -84,7 +85,10 @@ static enum decode_status decode(struct llama_context *ctx, const struct llama_b
             restore_lengths(&memory->map, &before_micro_batch);
             return status;
         }
+        /* For a model that attends both ways, the pages are only scratch space. */
+        if (!ctx->is_causal && !ctx->model->shape.is_causal) restore_lengths(&memory->map, &before_batch);
     }
+    if (ctx->outputs.pooling != LLAMA_POOLING_TYPE_NONE) pooling_reduce(&ctx->outputs, batch, ctx->model);
     return DECODE_DONE;
 }
 
@@ -104,3 +108,5 @@ int32_t llama_decode(struct llama_context *ctx, struct llama_batch batch) {
     if (!ctx->params.no_perf) counter->microseconds += ggml_time_us() - start;
     return DECODE_DONE;
 }
+
+int32_t llama_encode(struct llama_context *ctx, struct llama_batch batch) { return llama_decode(ctx, batch); }

@@ -3,7 +3,7 @@
 #include "context/context.h"
 #include "model/model.h"
 
-enum { TENSORS_PER_BLOCK = 80, TENSORS_PER_USED_EXPERT = 2, OTHER_TENSORS = 32 };
+enum { TENSORS_PER_BLOCK = 160, TENSORS_PER_USED_EXPERT = 2, OTHER_TENSORS = 64 };
 
 enum { QUERY_FIELDS = sizeof(struct ggml_paged_query) / sizeof(int32_t) };
 
@@ -14,13 +14,16 @@ static struct token_rows wrap_rows(const struct graph *graph, const struct micro
         .indices = indices ? graph_indices(graph, indices, rows->count, 1) : NULL,
         .positions = graph_indices(graph, rows->positions, rows->count, 1),
         .queries = graph_indices(graph, rows->queries, QUERY_FIELDS, rows->count),
+        .temperatures =
+            tensor_placed_at(ggml_new_tensor_3d(graph->ctx, GGML_TYPE_F32, 1, 1, rows->count), rows->temperatures),
     };
 }
 
 static bool build(struct graph *graph, const struct llama_context *ctx) {
     const struct shape *shape = &ctx->model->shape;
-    const size_t per_block = TENSORS_PER_BLOCK + TENSORS_PER_USED_EXPERT * shape->n_experts_used;
-    if (!graph_init(graph, shape->n_blocks * per_block + OTHER_TENSORS)) return false;
+    const size_t per_block = TENSORS_PER_BLOCK + TENSORS_PER_USED_EXPERT * shape->experts.n_used;
+    if (!graph_init(graph, shape->n_blocks * per_block + OTHER_TENSORS + adapters_count_tensors(&ctx->adapters)))
+        return false;
 
     const struct micro_batch *micro = &ctx->micro_batch;
     const struct page_map *map = &ctx->memory.map;
@@ -31,10 +34,13 @@ static bool build(struct graph *graph, const struct llama_context *ctx) {
         .model = ctx->model,
         .rope = &ctx->rope,
         .kv = &ctx->memory.kv,
+        .adapters = &ctx->adapters,
+        .token_types = graph_indices(graph, micro->token_types, n_tokens, 1),
         .slots = graph_indices(graph, micro->slots, n_tokens, 1),
         .page_table = graph_indices(graph, map->table, map->row_size, map->n_sequences),
+        .slot_positions = graph_indices(graph, map->positions, (int64_t)map->n_pages * GGML_PAGE_SLOTS, 1),
         .tokens = wrap_rows(graph, &micro->tokens, NULL),
-        .wants_logits = ctx->outputs.are_logits,
+        .output_kind = ctx->outputs.kind,
     };
     b.outputs = micro->outputs.count == n_tokens ? b.tokens : wrap_rows(graph, &micro->outputs, micro->output_indices);
     if (micro->has_ids) {
@@ -49,7 +55,7 @@ static bool build(struct graph *graph, const struct llama_context *ctx) {
 
 static bool same_key(const struct graph_key *a, const struct graph_key *b) {
     return a->n_tokens == b->n_tokens && a->n_outputs == b->n_outputs && a->destination == b->destination &&
-           a->has_ids == b->has_ids && a->wants_logits == b->wants_logits;
+           a->has_ids == b->has_ids && a->output_kind == b->output_kind;
 }
 
 /* A graph that never got its plan does not count as found. */
@@ -67,7 +73,7 @@ static struct cached_graph *find_or_evict(struct graph_cache *cache, const struc
 struct graph *graph_for_micro_batch(struct llama_context *ctx) {
     const struct micro_batch *micro = &ctx->micro_batch;
     const struct graph_key key = {micro->tokens.count, micro->outputs.count, micro->destination, micro->has_ids,
-                                  ctx->outputs.are_logits};
+                                  ctx->outputs.kind};
     struct cached_graph *entry = find_or_evict(&ctx->graphs, &key);
     entry->last_use = ++ctx->graphs.clock;
     return entry->graph.plan || build(&entry->graph, ctx) ? &entry->graph : NULL;

@@ -2,14 +2,15 @@
  * the same counts. */
 #pragma once
 
-#include "runtime/runner.h"
+#include "blocks/builder.h"
 
 enum { GRAPH_CACHE_SIZE = 16 };
 
 struct graph_key {
     int32_t n_tokens, n_outputs;
     const float *destination;
-    bool has_ids, wants_logits;
+    bool has_ids;
+    enum output_kind output_kind;
 };
 
 struct cached_graph {

@@ -1,36 +1,45 @@
 #include "context/micro_batch.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "context/batch.h"
+#include "context/context.h"
+#include "model/model.h"
 
 static bool init_rows(struct micro_batch_rows *rows, int32_t capacity) {
     rows->positions = ggml_heap_alloc(capacity, sizeof *rows->positions);
     rows->queries = ggml_heap_alloc(capacity, sizeof *rows->queries);
-    return rows->positions && rows->queries;
+    rows->temperatures = ggml_heap_alloc(capacity, sizeof *rows->temperatures);
+    return rows->positions && rows->queries && rows->temperatures;
 }
 
-bool micro_batch_init(struct micro_batch *micro, int32_t capacity, int32_t n_embd) {
+static void release_rows(struct micro_batch_rows *rows) {
+    free(rows->positions);
+    free(rows->queries);
+    free(rows->temperatures);
+}
+
+bool micro_batch_init(struct micro_batch *micro, int32_t capacity) {
     *micro = (struct micro_batch){
         .capacity = capacity,
-        .n_embd = n_embd,
         .ids = ggml_heap_alloc(capacity, sizeof *micro->ids),
+        .token_types = ggml_heap_alloc(capacity, sizeof *micro->token_types),
         .slots = ggml_heap_alloc(capacity, sizeof *micro->slots),
         .output_indices = ggml_heap_alloc(capacity, sizeof *micro->output_indices),
     };
-    return micro->ids && micro->slots && micro->output_indices && init_rows(&micro->tokens, capacity) &&
-           init_rows(&micro->outputs, capacity);
+    return micro->ids && micro->token_types && micro->slots && micro->output_indices &&
+           init_rows(&micro->tokens, capacity) && init_rows(&micro->outputs, capacity);
 }
 
 void micro_batch_release(struct micro_batch *micro) {
-    free(micro->tokens.positions);
-    free(micro->tokens.queries);
+    release_rows(&micro->tokens);
+    release_rows(&micro->outputs);
     free(micro->ids);
     free(micro->embeddings);
+    free(micro->token_types);
     free(micro->slots);
-    free(micro->outputs.positions);
-    free(micro->outputs.queries);
     free(micro->output_indices);
 }
 
@@ -42,13 +51,48 @@ static bool sequences_part(const struct llama_batch *batch, int32_t token) {
     return before.count != now.count || memcmp(before.ids, now.ids, now.count * sizeof *now.ids) != 0;
 }
 
-static void add_row(struct micro_batch_rows *rows, struct ggml_paged_query query) {
+/* Where a micro-batch ends that cuts no sequence: as late as `limit` allows, or else as early as possible. */
+static int32_t end_of_whole_sequences(const struct llama_batch *batch, int32_t first, int32_t limit) {
+    struct token_span spans[MAX_SEQUENCES];
+    batch_find_spans(batch, spans);
+    int32_t end = first, reach = first;
+    for (int32_t token = first; token < limit || end == first; token++) {
+        reach = GGML_MAX(reach, spans[batch_sequences(batch, token).ids[0]].last);
+        if (reach == token) end = token + 1;
+    }
+    return end;
+}
+
+static void add_row(struct micro_batch_rows *rows, struct ggml_paged_query query,
+                    const struct temperature *temperature) {
+    if (temperature->slope > 0) {
+        const int64_t n_periods = ((int64_t)query.position + temperature->offset) / temperature->period;
+        rows->temperatures[rows->count] = (float)(1 + temperature->slope * log1p((double)n_periods));
+    }
     rows->positions[rows->count] = query.position;
     rows->queries[rows->count++] = query;
 }
 
-static bool copy_inputs(struct micro_batch *micro, const struct llama_batch *batch, size_t first) {
-    const size_t count = micro->tokens.count, n_embd = micro->n_embd;
+static void look_both_ways(struct micro_batch_rows *rows, const struct page_map *map) {
+    for (int32_t i = 0; i < rows->count; i++)
+        rows->queries[i].n_slots = map->sequences[rows->queries[i].sequence].length;
+}
+
+/* A ranker reads a pair of texts, and what follows the first separator has the second token type. */
+static void set_token_types(struct micro_batch *micro, const struct llama_context *ctx) {
+    const bool has_pairs =
+        ctx->outputs.kind == OUTPUT_CLASS_SCORES && micro->has_ids && ctx->model->embedding.token_types->ne[1] > 1;
+    const llama_token separator = llama_vocab_sep(ctx->model->vocab);
+    bool is_in_second[MAX_SEQUENCES] = {0};
+    for (int32_t i = 0; i < micro->tokens.count; i++) {
+        const int32_t sequence = micro->tokens.queries[i].sequence;
+        micro->token_types[i] = is_in_second[sequence];
+        if (has_pairs && micro->ids[i] == separator) is_in_second[sequence] = true;
+    }
+}
+
+static bool copy_inputs(struct micro_batch *micro, const struct llama_batch *batch, size_t first, size_t n_embd) {
+    const size_t count = micro->tokens.count;
     micro->has_ids = batch->token != NULL;
     if (batch->token) {
         memcpy(micro->ids, batch->token + first, count * sizeof *micro->ids);
@@ -59,9 +103,13 @@ static bool copy_inputs(struct micro_batch *micro, const struct llama_batch *bat
     return micro->embeddings != NULL;
 }
 
-bool micro_batch_fill(struct micro_batch *micro, const struct llama_batch *batch, int32_t first,
-                      struct llama_memory_i *memory, const struct outputs *outputs) {
-    const int32_t end = first + GGML_MIN(batch->n_tokens - first, micro->capacity);
+bool micro_batch_fill(struct llama_context *ctx, const struct llama_batch *batch, int32_t first) {
+    struct micro_batch *micro = &ctx->micro_batch;
+    struct llama_memory_i *memory = &ctx->memory;
+    const struct outputs *outputs = &ctx->outputs;
+    const struct shape *shape = &ctx->model->shape;
+    const int32_t limit = first + GGML_MIN(batch->n_tokens - first, (int32_t)ctx->params.n_ubatch);
+    const int32_t end = ctx->is_causal ? limit : end_of_whole_sequences(batch, first, limit);
     micro->tokens.count = micro->outputs.count = 0;
     micro->destination = NULL;
 
@@ -74,12 +122,18 @@ bool micro_batch_fill(struct micro_batch *micro, const struct llama_batch *batch
 
         const struct ggml_paged_query query = {sequences.ids[0], sequence->length, position};
         micro->slots[token - first] = slot;
-        add_row(&micro->tokens, query);
+        add_row(&micro->tokens, query, &shape->temperature);
         const int32_t row = outputs->row_of_token[token];
         if (row < 0) continue;
         if (!micro->destination) micro->destination = outputs->rows + row * outputs->row_size;
         micro->output_indices[micro->outputs.count] = token - first;
-        add_row(&micro->outputs, query);
+        add_row(&micro->outputs, query, &shape->temperature);
     }
-    return copy_inputs(micro, batch, first);
+    if (!ctx->is_causal) {
+        look_both_ways(&micro->tokens, &memory->map);
+        look_both_ways(&micro->outputs, &memory->map);
+    }
+    if (!copy_inputs(micro, batch, first, shape->n_embd)) return false;
+    if (ctx->model->embedding.token_types) set_token_types(micro, ctx);
+    return true;
 }

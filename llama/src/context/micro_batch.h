@@ -1,21 +1,22 @@
 /* The tokens that are computed at once. The arrays never move, and graphs read them in place. */
 #pragma once
 
-#include "context/outputs.h"
-#include "memory/memory.h"
+#include "llama.h"
 
 struct micro_batch_rows {
     int32_t count;
     llama_pos *positions;
     struct ggml_paged_query *queries;
+    float *temperatures;
 };
 
 struct micro_batch {
-    int32_t capacity, n_embd;
+    int32_t capacity;
     struct micro_batch_rows tokens;
     bool has_ids; /* or else embeddings */
     llama_token *ids;
     float *embeddings;
+    int32_t *token_types;
     int32_t *slots;
 
     struct micro_batch_rows outputs;
@@ -24,10 +25,9 @@ struct micro_batch {
 };
 
 /* Release it even after a failure. */
-bool micro_batch_init(struct micro_batch *micro, int32_t capacity, int32_t n_embd);
+bool micro_batch_init(struct micro_batch *micro, int32_t capacity);
 void micro_batch_release(struct micro_batch *micro);
 
 /* Takes the next tokens of a checked batch, from `first` on, and appends their slots to the memory. After a failure the
  * caller removes the slots that were appended. */
-bool micro_batch_fill(struct micro_batch *micro, const struct llama_batch *batch, int32_t first,
-                      struct llama_memory_i *memory, const struct outputs *outputs);
+bool micro_batch_fill(struct llama_context *ctx, const struct llama_batch *batch, int32_t first);

@@ -1,8 +1,10 @@
 #include "context/outputs.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "context/context.h"
+#include "context/pooling.h"
 #include "model/model.h"
 
 bool outputs_init(struct outputs *outputs, int32_t n_batch) {
@@ -13,6 +15,7 @@ bool outputs_init(struct outputs *outputs, int32_t n_batch) {
 void outputs_release(struct outputs *outputs) {
     ggml_backend_buffer_free(outputs->buffer);
     free(outputs->row_of_token);
+    free(outputs->pooled);
 }
 
 static bool reserve(struct outputs *outputs, size_t size) {
@@ -25,23 +28,36 @@ static bool reserve(struct outputs *outputs, size_t size) {
     return outputs->buffer != NULL;
 }
 
-bool outputs_prepare(struct outputs *outputs, const struct llama_batch *batch, const struct llama_model *model,
-                     bool embeddings) {
-    outputs->are_logits = !embeddings;
-    outputs->row_size = embeddings ? model->shape.n_embd : model->shape.n_vocab;
+bool outputs_prepare(struct outputs *outputs, const struct llama_batch *batch, const struct llama_context *ctx) {
+    const struct llama_model *model = ctx->model;
+    const bool embeds = ctx->params.embeddings || model->arch->is_encoder;
+    outputs_discard(outputs);
+    outputs->pooling = embeds ? ctx->params.pooling_type : LLAMA_POOLING_TYPE_NONE;
+    const bool pools = outputs->pooling != LLAMA_POOLING_TYPE_NONE, ranks = outputs->pooling == LLAMA_POOLING_TYPE_RANK;
+    outputs->kind = ranks ? OUTPUT_CLASS_SCORES : embeds ? OUTPUT_HIDDEN_STATES : OUTPUT_LOGITS;
+    outputs->row_size =
+        ranks ? llama_model_n_cls_out(model) : (size_t)(embeds ? model->shape.n_embd : model->shape.n_vocab);
     outputs->n_tokens = batch->n_tokens;
-    outputs->n_rows = 0;
+
+    if (pools) pooling_mark_tokens(outputs, batch, model);
     for (int32_t i = 0; i < batch->n_tokens; i++) {
-        const bool wanted = embeddings || (batch->logits ? batch->logits[i] != 0 : i == batch->n_tokens - 1);
+        const bool asks = batch->logits ? batch->logits[i] != 0 : i == batch->n_tokens - 1;
+        const bool wanted = pools ? outputs->row_of_token[i] == 0 : embeds || asks;
         outputs->row_of_token[i] = wanted ? outputs->n_rows++ : -1;
     }
-    return reserve(outputs, outputs->n_rows * outputs->row_size * sizeof(float));
+    return reserve(outputs, outputs->n_rows * outputs->row_size * sizeof(float)) &&
+           (!pools ||
+            GGML_RESERVE(outputs->pooled, outputs->pooled_capacity, ctx->params.n_seq_max * outputs->row_size));
 }
 
-void outputs_discard(struct outputs *outputs) { outputs->n_rows = outputs->n_tokens = 0; }
+void outputs_discard(struct outputs *outputs) {
+    outputs->n_rows = outputs->n_tokens = 0;
+    memset(outputs->n_pooled, 0, sizeof outputs->n_pooled);
+}
 
 static float *all_rows(struct llama_context *ctx, bool logits) {
-    if (ctx && ctx->outputs.n_rows > 0 && ctx->outputs.are_logits == logits) return ctx->outputs.rows;
+    if (ctx && ctx->outputs.n_rows > 0 && ctx->outputs.kind == (logits ? OUTPUT_LOGITS : OUTPUT_HIDDEN_STATES))
+        return ctx->outputs.rows;
     ggml_set_error(GGML_ERROR_INVALID, "the latest decode gave no %s", logits ? "logits" : "embeddings");
     return NULL;
 }
@@ -64,3 +80,10 @@ float *llama_get_logits_ith(struct llama_context *ctx, int32_t i) { return one_r
 float *llama_get_embeddings(struct llama_context *ctx) { return all_rows(ctx, false); }
 
 float *llama_get_embeddings_ith(struct llama_context *ctx, int32_t i) { return one_row(ctx, false, i); }
+
+float *llama_get_embeddings_seq(struct llama_context *ctx, llama_seq_id seq_id) {
+    if (ctx && seq_id >= 0 && seq_id < MAX_SEQUENCES && ctx->outputs.n_pooled[seq_id] > 0)
+        return ctx->outputs.pooled + seq_id * ctx->outputs.row_size;
+    ggml_set_error(GGML_ERROR_INVALID, "the latest decode pooled nothing for sequence %d", seq_id);
+    return NULL;
+}

@@ -201,7 +201,7 @@ static bool renumber(struct llama_memory_i *memory, llama_seq_id id, struct rang
            remove_range(memory, sequence, below_zero) && rotate_range(memory, sequence, range, change);
 }
 
-bool llama_memory_can_shift(llama_memory_t mem) { return mem && mem->kv.rope->type != LLAMA_ROPE_TYPE_NONE; }
+bool llama_memory_can_shift(llama_memory_t mem) { return mem && rope_can_shift(mem->kv.rope); }
 
 void llama_memory_seq_add(llama_memory_t mem, llama_seq_id seq_id, llama_pos p0, llama_pos p1, llama_pos delta) {
     if (!renumber(mem, seq_id, range_of(p0, p1), (struct renumbering){delta, 1})) remember_failure(mem, __func__);

@@ -33,18 +33,22 @@ static size_t page_size(const struct ggml_tensor *pool) { return pool->nb[3]; }
 bool kv_store_init(struct kv_store *store, const struct llama_model *model, enum ggml_type type_k,
                    enum ggml_type type_v, int32_t n_pages) {
     const struct shape *shape = &model->shape;
-    if (!check_type(type_k, shape->key_size, "keys") || !check_type(type_v, shape->value_size, "values")) return false;
-    store->n_layers = shape->n_blocks;
+    store->n_layers = shape->n_caches;
     store->layers = ggml_heap_alloc(store->n_layers, sizeof *store->layers);
     store->ctx =
         ggml_init((struct ggml_init_params){.mem_size = count_pools(store) * ggml_tensor_overhead(), .no_alloc = true});
     if (!store->layers || !store->ctx) return false;
 
-    for (int32_t i = 0; i < store->n_layers; i++) {
-        struct kv_layer *layer = &store->layers[i];
-        const int32_t n_heads = shape->blocks[i].n_head_kv;
-        layer->keys = ggml_new_tensor_4d(store->ctx, type_k, shape->key_size, GGML_PAGE_SLOTS, n_heads, n_pages);
-        layer->values = ggml_new_tensor_4d(store->ctx, type_v, shape->value_size, GGML_PAGE_SLOTS, n_heads, n_pages);
+    for (int32_t i = 0; i < shape->n_blocks; i++) {
+        const struct block_shape *block = &shape->blocks[i];
+        if (block->cache_owner != i) continue;
+        if (!check_type(type_k, block->key_size, "keys") || !check_type(type_v, block->value_size, "values"))
+            return false;
+        struct kv_layer *layer = &store->layers[block->cache];
+        const int32_t n_heads = block->n_head_kv;
+        layer->block = i;
+        layer->keys = ggml_new_tensor_4d(store->ctx, type_k, block->key_size, GGML_PAGE_SLOTS, n_heads, n_pages);
+        layer->values = ggml_new_tensor_4d(store->ctx, type_v, block->value_size, GGML_PAGE_SLOTS, n_heads, n_pages);
         ggml_format_name(layer->keys, "cache_k_l%d", i);
         ggml_format_name(layer->values, "cache_v_l%d", i);
     }
@@ -92,7 +96,9 @@ static void build_transfer(const struct kv_store *store, const struct graph *gra
                                        ? ggml_new_tensor_3d(ctx, pool->type, pool->ne[0], pool->ne[2], transfer->count)
                                        : ggml_paged_load(ctx, pool, from, role);
         if (kind == KV_IMPORT || kind == KV_EXPORT) bytes += ggml_nbytes(tensor_placed_at(rows, bytes));
-        if (kind == KV_ROTATE) rows = rope_shift(ctx, store->rope, ggml_cast(ctx, rows, GGML_TYPE_F32), deltas);
+        if (kind == KV_ROTATE)
+            rows =
+                rope_shift(ctx, store->rope, store->layers[i / 2].block, ggml_cast(ctx, rows, GGML_TYPE_F32), deltas);
         graph_emit(graph, kind == KV_EXPORT ? rows : ggml_paged_store(ctx, pool, rows, to, role));
     }
 }

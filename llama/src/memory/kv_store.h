@@ -6,6 +6,7 @@
 #include "runtime/runner.h"
 
 struct kv_layer {
+    int32_t block; /* that writes it */
     struct ggml_tensor *keys, *values;
 };
 

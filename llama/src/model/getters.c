@@ -23,12 +23,23 @@ int32_t llama_model_n_head_kv(const struct llama_model *model) {
 }
 
 enum llama_rope_type llama_model_rope_type(const struct llama_model *model) {
-    if (!model || !model->arch || model->arch->positions == POSITIONS_LEARNED) return LLAMA_ROPE_TYPE_NONE;
+    if (!model || !model->arch || model->shape.blocks[0].rotation == ROTATION_NONE) return LLAMA_ROPE_TYPE_NONE;
     return model->arch->positions == POSITIONS_ROPE_HALVES ? LLAMA_ROPE_TYPE_NEOX : LLAMA_ROPE_TYPE_NORM;
 }
 
 float llama_model_rope_freq_scale_train(const struct llama_model *model) {
     return model ? model->shape.rope.freq_scale : 0.0f;
+}
+
+uint32_t llama_model_n_cls_out(const struct llama_model *model) {
+    if (!model) return 0;
+    const struct ggml_tensor *last =
+        model->head.classes.weight ? model->head.classes.weight : model->head.pooler.weight;
+    return last ? (uint32_t)last->ne[1] : 0;
+}
+
+const char *llama_model_cls_label(const struct llama_model *model, uint32_t i) {
+    return model && i <= INT32_MAX ? metadata_at(&model->class_labels, (int32_t)i).value : NULL;
 }
 
 uint64_t llama_model_size(const struct llama_model *model) { return model ? model->n_bytes : 0; }
@@ -45,7 +56,13 @@ bool llama_model_is_hybrid(const struct llama_model *model) { return GGML_UNUSED
 
 bool llama_model_is_diffusion(const struct llama_model *model) { return GGML_UNUSED(model), false; }
 
-int32_t llama_model_n_swa(const struct llama_model *model) { return GGML_UNUSED(model), 0; }
+int32_t llama_model_n_swa(const struct llama_model *model) {
+    int32_t widest = 0;
+    for (int32_t i = 0; i < llama_model_n_layer(model); i++) {
+        widest = GGML_MAX(widest, GGML_MAX(model->shape.blocks[i].window, model->shape.blocks[i].chunk));
+    }
+    return widest;
+}
 
 llama_token llama_model_decoder_start_token(const struct llama_model *model) {
     return GGML_UNUSED(model), LLAMA_TOKEN_NULL;
@@ -55,27 +72,18 @@ static const char *find_value(const struct llama_model *model, const char *key) 
     return model && key ? metadata_find(&model->metadata, key) : NULL;
 }
 
-static int32_t copy_text(const char *text, char *buf, size_t buf_size) {
-    const int length = snprintf(buf, buf_size, "%s", text ? text : "");
-    return text ? length : -1;
-}
-
-static struct metadata_entry entry_at(const struct llama_model *model, int32_t i) {
-    return model && i >= 0 && i < model->metadata.count ? model->metadata.entries[i] : (struct metadata_entry){0};
-}
-
 int32_t llama_model_meta_count(const struct llama_model *model) { return model ? model->metadata.count : 0; }
 
 int32_t llama_model_meta_val_str(const struct llama_model *model, const char *key, char *buf, size_t buf_size) {
-    return copy_text(find_value(model, key), buf, buf_size);
+    return metadata_print(find_value(model, key), buf, buf_size);
 }
 
 int32_t llama_model_meta_key_by_index(const struct llama_model *model, int32_t i, char *buf, size_t buf_size) {
-    return copy_text(entry_at(model, i).key, buf, buf_size);
+    return metadata_print(model ? metadata_at(&model->metadata, i).key : NULL, buf, buf_size);
 }
 
 int32_t llama_model_meta_val_str_by_index(const struct llama_model *model, int32_t i, char *buf, size_t buf_size) {
-    return copy_text(entry_at(model, i).value, buf, buf_size);
+    return metadata_print(model ? metadata_at(&model->metadata, i).value : NULL, buf, buf_size);
 }
 
 const char *llama_model_chat_template(const struct llama_model *model, const char *name) {
@@ -104,7 +112,7 @@ const char *llama_model_meta_key_str(enum llama_model_meta_key key) {
     return (size_t)key < GGML_COUNTOF(keys) ? keys[key] : NULL;
 }
 
-/* The name of the file's mix of types or, where the file states none, the type of a typical matrix. */
+/* The name of the file's mix of types or, where the file states none, the type of its embedding. */
 static const char *weight_type_name(const struct llama_model *model) {
     /* clang-format off */
 #define MIX(name) [LLAMA_FTYPE_MOSTLY_##name] = #name
@@ -121,11 +129,11 @@ static const char *weight_type_name(const struct llama_model *model) {
     const char *stated = find_value(model, "general.file_type");
     const size_t index = stated ? strtoul(stated, NULL, 10) : SIZE_MAX;
     if (index < GGML_COUNTOF(names) && names[index]) return names[index];
-    return model->blocks ? ggml_type_name(model->blocks[0].ffn.up.weight->type) : "unknown";
+    return model->blocks ? ggml_type_name(model->embedding.tokens->type) : "unknown";
 }
 
 int32_t llama_model_desc(const struct llama_model *model, char *buf, size_t buf_size) {
-    if (!model) return copy_text(NULL, buf, buf_size);
+    if (!model) return metadata_print(NULL, buf, buf_size);
     const char *arch = find_value(model, "general.architecture");
     const double millions = (double)model->n_parameters / 1e6;
     const bool is_large = millions >= 1000;

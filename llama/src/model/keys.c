@@ -6,6 +6,7 @@ enum { MAX_KEY_SIZE = 256 };
 
 bool gguf_number(enum gguf_type type, const void *data, size_t index, double *value) {
     switch (type) {
+    case GGUF_TYPE_BOOL:
     case GGUF_TYPE_UINT8: *value = ((const uint8_t *)data)[index]; return true;
     case GGUF_TYPE_INT8: *value = ((const int8_t *)data)[index]; return true;
     case GGUF_TYPE_UINT16: *value = ((const uint16_t *)data)[index]; return true;
@@ -69,9 +70,20 @@ int32_t keys_int_or(struct keys *keys, const char *name, int32_t min, int32_t ma
     return find(keys, name, false) < 0 ? fallback : keys_int(keys, name, min, max);
 }
 
-int32_t keys_per_block(struct keys *keys, const char *name, int32_t block, int32_t max, int32_t fallback) {
-    const int64_t id = find(keys, name, fallback == 0);
-    return id < 0 ? GGML_MAX(fallback, 1) : read_int(keys, name, id, block, 1, max);
+int32_t keys_per_block(struct keys *keys, const char *name, int32_t block, int32_t min, int32_t max, int32_t fallback) {
+    const int64_t id = find(keys, name, fallback < min);
+    return id < 0 ? GGML_MAX(fallback, min) : read_int(keys, name, id, block, min, max);
+}
+
+bool keys_has(struct keys *keys, const char *name) { return find(keys, name, false) >= 0; }
+
+bool keys_is_array(struct keys *keys, const char *name) {
+    const int64_t id = find(keys, name, false);
+    return id >= 0 && gguf_get_kv_type(keys->gguf, id) == GGUF_TYPE_ARRAY;
+}
+
+bool keys_bool_or(struct keys *keys, const char *name, bool fallback) {
+    return keys_int_or(keys, name, 0, 1, fallback);
 }
 
 float keys_float(struct keys *keys, const char *name) {

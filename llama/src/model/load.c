@@ -50,9 +50,20 @@ static bool load_weights(struct llama_model *model, const struct model_files *fi
     struct loader loader;
     bool ok = loader_init(&loader, files, &model->weights);
     if (ok) model->arch->network->load(model, &loader);
+    for (int32_t i = 0; ok && i < model->shape.n_prediction_blocks; i++) {
+        char pattern[GGML_MAX_NAME];
+        snprintf(pattern, sizeof pattern, "blk.%d.*", model->shape.n_blocks + i);
+        loader_skip_matching(&loader, pattern);
+    }
     ok = ok && loader_finish(&loader) && weights_load(&model->weights, files, loader.sources, loader.n_sources, params);
     loader_release(&loader);
     return ok;
+}
+
+static bool read_class_labels(struct llama_model *model, const struct gguf_context *gguf) {
+    char key[GGML_MAX_NAME];
+    snprintf(key, sizeof key, "%s.classifier.output_labels", model->arch->name);
+    return metadata_copy_strings(&model->class_labels, gguf, key);
 }
 
 static bool load_contents(struct llama_model *model, const struct model_files *files,
@@ -62,7 +73,8 @@ static bool load_contents(struct llama_model *model, const struct model_files *f
     if (!params->vocab_only && !read_architecture(model, gguf)) return false;
     count_weights(model, files);
     model->vocab = vocab_load(gguf);
-    return model->vocab && (params->vocab_only || load_weights(model, files, params));
+    return model->vocab &&
+           (params->vocab_only || (read_class_labels(model, gguf) && load_weights(model, files, params)));
 }
 
 static bool load(struct llama_model *model, const char *const *paths, size_t n_paths,
@@ -99,6 +111,7 @@ void llama_model_free(struct llama_model *model) {
     if (!model) return;
     weights_release(&model->weights);
     metadata_release(&model->metadata);
+    metadata_release(&model->class_labels);
     vocab_free(model->vocab);
     free(model->shape.blocks);
     free(model->blocks);

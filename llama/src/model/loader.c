@@ -1,5 +1,6 @@
 #include "model/loader.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,10 +24,11 @@ struct file_tensor {
 
 static struct file_tensor look_up(const struct loader *loader, const char *name, const char *suffix) {
     struct file_tensor tensor = {0};
+    const char *dot = *suffix ? "." : "";
     if (loader->block == NO_BLOCK) {
-        snprintf(tensor.name, sizeof tensor.name, "%s.%s", name, suffix);
+        snprintf(tensor.name, sizeof tensor.name, "%s%s%s", name, dot, suffix);
     } else {
-        snprintf(tensor.name, sizeof tensor.name, "blk.%d.%s.%s", loader->block, name, suffix);
+        snprintf(tensor.name, sizeof tensor.name, "blk.%d.%s%s%s", loader->block, name, dot, suffix);
     }
     tensor.file = model_files_find(loader->files, tensor.name, &tensor.id);
     return tensor;
@@ -34,6 +36,20 @@ static struct file_tensor look_up(const struct loader *loader, const char *name,
 
 bool loader_has(const struct loader *loader, const char *name, const char *suffix) {
     return look_up(loader, name, suffix).file != NULL;
+}
+
+int64_t loader_size(const struct loader *loader, const char *name, const char *suffix, int dim) {
+    const struct file_tensor tensor = look_up(loader, name, suffix);
+    return tensor.file ? GGML_MAX(gguf_get_tensor_shape(tensor.file->gguf, tensor.id)[dim], 1) : 1;
+}
+
+void loader_skip_matching(struct loader *loader, const char *pattern) {
+    for (size_t i = 0; i < loader->files->count; i++) {
+        const struct model_file *file = &loader->files->items[i];
+        for (int64_t id = 0; id < gguf_get_n_tensors(file->gguf); id++) {
+            if (fnmatch(pattern, gguf_get_tensor_name(file->gguf, id), 0) == 0) file->claimed[id] = true;
+        }
+    }
 }
 
 void loader_skip(struct loader *loader, const char *name, const char *suffix) {
@@ -108,12 +124,22 @@ static struct ggml_tensor *request(struct loader *loader, const char *name, cons
     return tensor;
 }
 
+struct ggml_tensor *loader_floats(struct loader *loader, const char *name, const char *suffix, int64_t size,
+                                  int64_t n_rows) {
+    return request(loader, name, suffix, (int64_t[]){size, n_rows, 1, 1}, false);
+}
+
 struct ggml_tensor *loader_vector(struct loader *loader, const char *name, const char *suffix, int64_t size) {
-    return request(loader, name, suffix, (int64_t[]){size, 1, 1, 1}, false);
+    return loader_floats(loader, name, suffix, size, 1);
+}
+
+struct ggml_tensor *loader_matrices(struct loader *loader, const char *name, const char *suffix, int64_t n_in,
+                                    int64_t n_out, int64_t count) {
+    return request(loader, name, suffix, (int64_t[]){n_in, n_out, count, 1}, true);
 }
 
 struct ggml_tensor *loader_matrix(struct loader *loader, const char *name, int64_t n_in, int64_t n_out, int64_t count) {
-    return request(loader, name, "weight", (int64_t[]){n_in, n_out, count, 1}, true);
+    return loader_matrices(loader, name, "weight", n_in, n_out, count);
 }
 
 bool loader_finish(const struct loader *loader) {

@@ -2,16 +2,11 @@
  * failure sets the error and `failed`, and later requests return NULL, so one check at the end is enough. */
 #pragma once
 
+#include "blocks/blocks.h"
 #include "model/files.h"
 #include "model/weights.h"
 
 enum { NO_BLOCK = -1 };
-
-/* A run of the outputs of a fused projection: rows of its matrix, or values of its bias. */
-struct part {
-    int64_t first, count;
-    int64_t total; /* 0 means that tensors are taken whole */
-};
 
 struct loader {
     const struct model_files *files;
@@ -27,8 +22,14 @@ struct loader {
 bool loader_init(struct loader *loader, const struct model_files *files, struct weights *weights);
 void loader_release(struct loader *loader);
 
-/* Tensors are called "<name>.<suffix>". */
+/* Tensors are called "<name>.<suffix>", or just "<name>" if the suffix is empty. */
 bool loader_has(const struct loader *loader, const char *name, const char *suffix);
+
+/* One size of a tensor, for those that no key states; at least 1. */
+int64_t loader_size(const struct loader *loader, const char *name, const char *suffix, int dim);
+
+/* Accepts the tensors whose whole names match a shell pattern, without loading them. */
+void loader_skip_matching(struct loader *loader, const char *pattern);
 
 /* Accepts a tensor, if there is one, without loading it. */
 void loader_skip(struct loader *loader, const char *name, const char *suffix);
@@ -36,8 +37,14 @@ void loader_skip(struct loader *loader, const char *name, const char *suffix);
 /* An F32 vector. */
 struct ggml_tensor *loader_vector(struct loader *loader, const char *name, const char *suffix, int64_t size);
 
-/* The `count` matrices "<name>.weight", of any weight type. */
+/* F32 values {size, n_rows}, for ops other than products. */
+struct ggml_tensor *loader_floats(struct loader *loader, const char *name, const char *suffix, int64_t size,
+                                  int64_t n_rows);
+
+/* The `count` matrices "<name>.weight", or with another suffix, of any weight type. */
 struct ggml_tensor *loader_matrix(struct loader *loader, const char *name, int64_t n_in, int64_t n_out, int64_t count);
+struct ggml_tensor *loader_matrices(struct loader *loader, const char *name, const char *suffix, int64_t n_in,
+                                    int64_t n_out, int64_t count);
 
 /* Fails if a request did, or if the files hold a tensor that nothing asked for. */
 bool loader_finish(const struct loader *loader);

@@ -64,6 +64,18 @@ bool metadata_copy(struct metadata *metadata, const struct gguf_context *gguf) {
     return true;
 }
 
+bool metadata_copy_strings(struct metadata *metadata, const struct gguf_context *gguf, const char *key) {
+    const int64_t id = gguf_find_key(gguf, key);
+    if (id < 0 || gguf_get_kv_type(gguf, id) != GGUF_TYPE_ARRAY || gguf_get_arr_type(gguf, id) != GGUF_TYPE_STRING)
+        return true;
+    metadata->entries = ggml_heap_alloc(gguf_get_arr_n(gguf, id), sizeof *metadata->entries);
+    for (size_t i = 0; metadata->entries && i < gguf_get_arr_n(gguf, id); i++) {
+        metadata->entries[metadata->count++].value = ggml_heap_strdup(gguf_get_arr_str(gguf, id, i));
+        if (!metadata->entries[i].value) return false;
+    }
+    return metadata->entries != NULL;
+}
+
 void metadata_release(struct metadata *metadata) {
     for (int32_t i = 0; i < metadata->count; i++) {
         free(metadata->entries[i].key);
@@ -77,4 +89,13 @@ const char *metadata_find(const struct metadata *metadata, const char *key) {
         if (strcmp(metadata->entries[i].key, key) == 0) return metadata->entries[i].value;
     }
     return NULL;
+}
+
+struct metadata_entry metadata_at(const struct metadata *metadata, int32_t i) {
+    return i >= 0 && i < metadata->count ? metadata->entries[i] : (struct metadata_entry){0};
+}
+
+int32_t metadata_print(const char *text, char *buf, size_t buf_size) {
+    const int length = snprintf(buf, buf_size, "%s", text ? text : "");
+    return text ? length : -1;
 }

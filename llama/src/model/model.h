@@ -2,14 +2,16 @@
 #pragma once
 
 #include "arch/arch.h"
+#include "arch/gemma4.h"
 #include "model/metadata.h"
 #include "model/shape.h"
 #include "model/weights.h"
 
 struct block {
-    struct norm attention_norm, ffn_norm;
-    struct attention attention;
+    struct block_norms norms;
+    union mixer mixer;
     struct feed_forward ffn;
+    struct gemma4_block gemma4;
 };
 
 struct llama_model {
@@ -23,9 +25,9 @@ struct llama_model {
     struct shape shape;
     struct weights weights;
 
-    struct ggml_tensor *token_embd, *position_embd;
-    struct ggml_tensor *rope_factors, *rope_factors_long, *rope_factors_short;
+    struct embedding embedding;
+    struct block_inputs block_inputs;
     struct block *blocks;
-    struct norm output_norm;
-    struct linear output;
+    struct head head;
+    struct metadata class_labels;
 };

@@ -1,4 +1,4 @@
-/* A model's sizes and constants, as its metadata states them. */
+/* A model's sizes and constants, as its metadata states them. Zero turns a feature off. */
 #pragma once
 
 #include "llama.h"
@@ -10,20 +10,72 @@ struct rope_shape {
     int32_t n_dims;
     int32_t n_ctx_original;
     float freq_base, freq_scale, attn_factor;
+    float beta_fast, beta_slow;
+    bool unrounded_ramp; /* YaRN's ramp may start and end between two pairs */
 };
 
+struct experts_shape {
+    int32_t count, n_used;
+    int32_t n_ff; /* 0 if experts are as wide as their block states */
+    int32_t n_ff_shared;
+    int32_t n_groups, n_groups_used; /* at least 1 */
+    float scale;                     /* of their weights */
+    bool sigmoid, renormalised;
+    bool beside_dense; /* an ordinary layer may join them; the sum is divided by the root of 2 */
+};
+
+/* The sizes of a head before compression. */
+struct latent_shape {
+    int32_t q_rank, kv_rank, key_size, value_size;
+};
+
+/* Queries are multiplied by 1 + slope * ln(1 + floor((position + offset) / period)). */
+struct temperature {
+    float slope;
+    int32_t period, offset;
+};
+
+enum mixer_kind { MIXER_ATTENTION, MIXER_LATENT_ATTENTION };
+
+enum rotation { ROTATION_MAIN, ROTATION_LOCAL, ROTATION_NONE };
+
 struct block_shape {
-    int32_t n_head, n_head_kv, n_ff;
+    enum mixer_kind mixer;
+    int32_t n_head, n_head_kv;
+    int32_t key_size, value_size; /* of a head, as it is cached */
+    int32_t window, chunk;
+    enum rotation rotation;
+    bool is_tempered;
+    int32_t cache_owner; /* the block whose keys and values it reads: itself or an earlier one */
+    int32_t cache;       /* that block's number among the owners */
+    int32_t n_ff;
+    bool has_experts;
 };
 
 struct shape {
     int32_t n_vocab, n_ctx_train, n_embd;
-    int32_t key_size, value_size; /* of a head */
-    int32_t n_experts, n_experts_used;
-    int32_t n_ff_expert; /* 0 if experts are as wide as their block states */
+    int32_t n_embd_per_block; /* of a token's further input to each block */
     float norm_epsilon;
-    struct rope_shape rope;
+    float embedding_scale, residual_scale, logit_scale; /* factors, so 1 turns them off */
+    float logit_cap;
+    bool is_parallel; /* the feed-forward layer reads the block's input */
+    bool exact_gelu, relu_pooler;
+    enum llama_pooling_type pooling;
+
+    bool is_causal;
+    float score_scale; /* 0 for the inverse root of the key size */
+    float score_cap, max_alibi_bias, qkv_limit;
+    bool unweighted_qk_norm; /* in blocks that rotate */
+    bool normalises_values;  /* which may then be the keys' projection */
+    bool gates_attention;    /* a gate follows each head of the queries */
+    struct temperature temperature;
+    struct rope_shape rope, local_rope;
+    struct latent_shape latent;
+    struct experts_shape experts;
+
     int32_t n_blocks;
+    int32_t n_prediction_blocks; /* follow the others in the file, and are not loaded */
+    int32_t n_caches;
     struct block_shape *blocks; /* release with free() */
 };
 

@@ -59,6 +59,7 @@ static bool map_files(struct weights *weights, const struct model_files *files, 
 }
 
 static bool allocate(struct tensor_group *group, ggml_backend_buffer_type_t type) {
+    if (!ggml_get_first_tensor(group->ctx)) return true;
     group->buffer = ggml_backend_alloc_ctx_tensors_from_buft(group->ctx, type);
     if (group->buffer) ggml_backend_buffer_set_usage(group->buffer, GGML_BACKEND_BUFFER_USAGE_WEIGHTS);
     return group->buffer != NULL;

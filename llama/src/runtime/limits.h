@@ -9,4 +9,5 @@ enum {
     MAX_WIDTH = 1 << 20, /* of the embedding and of a feed-forward layer */
     MAX_HEADS = 4096,
     MAX_EXPERTS = 4096,
+    MAX_SHARED_EXPERTS = 1024,
 };

@@ -22,7 +22,8 @@ static struct ggml_context *convert_matrix(bool transposed, int64_t interleaved_
     for (size_t i = 0; i < GGML_COUNTOF(positions); i++) positions[i] = (float)i - SKIPPED;
     const struct stored_tensor source = {
         .type = GGML_TYPE_F32, .descriptor = open(test_write_file("source", positions, sizeof positions), O_RDONLY)};
-    struct matrix matrix = {0, &source, SKIPPED, ROWS, COLUMNS, transposed, interleaved_head};
+    struct matrix matrix = {
+        0, &source, SKIPPED, ROWS, COLUMNS, transposed, transposed ? ROWS : 0, .interleaved_head = interleaved_head};
 
     const char *path = test_scratch_path("matrix.gguf");
     struct gguf_context *file = gguf_init_empty();

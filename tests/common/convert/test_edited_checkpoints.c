@@ -83,7 +83,7 @@ static void each_wrong_setting_is_named(void **state) {
     } cases[] = {
 #define CASE(fixture, kind, message, ...) {fixture, #__VA_ARGS__, GGML_ERROR_##kind, message}
         /* clang-format off */
-        CASE("llama", UNSUPPORTED, "unknown architecture 'bert'; these convert: llama, ", {"model_type": "bert"}),
+        CASE("llama", UNSUPPORTED, "unknown architecture 'ernie'; --list-architectures", {"model_type": "ernie"}),
         CASE("llama", INVALID, "model_type is missing", {"model_type": null}),
         CASE("llama", INVALID, "config.json: hidden_size is missing", {"hidden_size": null}),
         CASE("llama", INVALID, "hidden_size must be a positive number", {"hidden_size": "32"}),

@@ -1,0 +1,9 @@
+/* The sizes and keys that are particular to some model families. Each runs after the common settings are read. */
+#pragma once
+
+#include "convert/config.h"
+
+typedef bool adjustment(struct model_config *config);
+
+adjustment describe_deepseek, describe_falcon, describe_gemma, describe_gemma4, describe_llama4, describe_mistral3, describe_roberta,
+    describe_router, check_rope_period, record_rope_sections;
