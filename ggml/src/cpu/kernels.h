@@ -66,7 +66,7 @@ struct slab_product {
     size_t ahead_size;
 };
 
-/* Into the second-level cache: fetches into the first were slower at every distance. */
+/* Into the second-level cache, which can wait for more lines at once than the first. */
 #define prefetch(address) __builtin_prefetch(address, 0, 2)
 
 /* Lists of these go from the most tokens down to one. */

@@ -3,7 +3,7 @@
 #include <string.h>
 
 enum {
-    STREAM_DISTANCE = 16384, /* bytes by which the prefetches of one token's product lead its reads */
+    STREAM_DISTANCE = 8192, /* bytes by which the prefetches of one token's product lead its reads */
     CACHED_TOKENS = 64,      /* the inputs of more than these do not stay in the second-level cache */
     INPUT_LEAD = 2,          /* calls by which the prefetches of such inputs lead */
 };

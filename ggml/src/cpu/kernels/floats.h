@@ -29,7 +29,7 @@ INLINE void multiply_floats(const struct float_type *type, const struct slab_pro
         const char *units = (const char *)product.weights + row * type->unit;
         for (size_t step = 0; step < n_steps; step++, units += product.weight_stride) {
             if (n_tokens == 1) {
-                stream_step(product.ahead + step * TILE_ROWS * type->unit, TILE_ROWS * type->unit, 0, 1);
+                stream_step(units, product.ahead + step * TILE_ROWS * type->unit, TILE_ROWS * type->unit, 0, 1);
             } else if (step % STEPS_PER_PREFETCH == 0) {
                 prefetch_step(&ahead);
             }

@@ -24,8 +24,9 @@ INLINE void stream_quad(const struct decoder *type, const struct slab_product *p
                         struct group_index at, int quad) {
     if (!tile.streams) return;
     const size_t period_size = period_of(type) * GROUP * TILE_ROWS / type->block_values * type->block_size;
-    stream_step(product->ahead + at.period * period_size, period_size, at.offset / tile.abreast * GROUP_QUADS + quad,
-                period_of(type) / tile.abreast * GROUP_QUADS);
+    const size_t start = at.period * period_size;
+    stream_step((const char *)product->weights + start, product->ahead + start, period_size,
+                at.offset / tile.abreast * GROUP_QUADS + quad, period_of(type) / tile.abreast * GROUP_QUADS);
 }
 
 INLINE void dot_quad(const struct decoder *type, const void *weights, const struct input_slab *inputs,

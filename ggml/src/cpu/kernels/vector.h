@@ -76,10 +76,14 @@ INLINE void prefetch_step(struct prefetcher *ahead) {
     }
 }
 
-/* The same without a loop, for one token, where there is little arithmetic to hide one: step `step` of `n_steps`. */
-INLINE void stream_step(const char *ahead, size_t size, size_t step, size_t n_steps) {
-    const size_t n_lines = GGML_CEIL_DIV(size, CACHE_LINE), end = (step + 1) * n_lines / n_steps;
-    UNROLLED for (size_t line = step * n_lines / n_steps; line < end; line++) prefetch(ahead + line * CACHE_LINE);
+/* The same without a loop, for one token, where there is little arithmetic to hide one: step `step` of `n_steps` over
+ * `size` bytes. A second fetch brings the weights that are soon due into the first-level cache. */
+INLINE void stream_step(const char *weights, const char *ahead, size_t size, size_t step, size_t n_steps) {
+    const size_t n_lines = GGML_CEIL_DIV(size, CACHE_LINE), end = (step + 1) * n_lines / n_steps, soon = 2048;
+    UNROLLED for (size_t line = step * n_lines / n_steps; line < end; line++) {
+        prefetch(ahead + line * CACHE_LINE);
+        __builtin_prefetch(weights + line * CACHE_LINE + soon);
+    }
 }
 
 /* Each file under kernels/ fills its share of the table. */
