@@ -3,7 +3,7 @@ project(cria VERSION 0.1.0 DESCRIPTION "Tensor engine and language-model runtime
 
 include(ggml/cmake/settings.cmake)
 find_package(PkgConfig REQUIRED)
-option(CRIA_BUILD_TOOLS "Build the programs (needs jansson, libcurl, OpenSSL and libedit)" ${PROJECT_IS_TOP_LEVEL})
+option(CRIA_BUILD_TOOLS "Build the programs (needs jansson, libcurl, OpenSSL, libedit and libmicrohttpd)" ${PROJECT_IS_TOP_LEVEL})
 
 add_subdirectory(ggml)
 add_subdirectory(llama)

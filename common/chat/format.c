@@ -12,6 +12,7 @@ static const struct chat_format formats[] = {
      .reasoning_close = "<|end|>",
      .reasoning_key = "thinking",
      .silent = {"<|start|>assistant", "<|channel|>final<|message|>", "<|channel|>commentary<|message|>", "<|end|>"},
+     .after_reasoning = "<|start|>assistant",
      .answer_open = "<|channel|>final<|message|>",
      .calls = {"<|channel|>commentary to=functions.%n <|constrain|>json<|message|>%j",
                "<|channel|>commentary to=functions.%n json<|message|>%j",

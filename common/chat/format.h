@@ -18,8 +18,8 @@ struct chat_format {
 
     const char *reasoning_open, *reasoning_close;
     const char *reasoning_key; /* where the template looks for earlier reasoning, if not in reasoning_content */
-    const char *silent[CHAT_MAX_SPELLINGS]; /* markers that are no part of the content */
-    const char *answer_open;                /* what must come between the reasoning and the content */
+    const char *silent[CHAT_MAX_SPELLINGS];    /* markers that are no part of the content */
+    const char *after_reasoning, *answer_open; /* optional: what must follow the reasoning, and precede an answer */
 
     const char *calls[CHAT_MAX_SPELLINGS]; /* the ways to spell one call */
     const char *list_open, *list_close;    /* optional: around all calls of a reply */

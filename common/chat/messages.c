@@ -76,6 +76,20 @@ static bool normalize(json_t *message, const struct chat_renderer *renderer) {
            normalize_content(message, renderer) && rename_reasoning(message, renderer->format->reasoning_key);
 }
 
+bool chat_messages_note_origin(json_t *messages, size_t first, json_t *origin) {
+    bool ok = true;
+    for (size_t i = first; ok && i < json_array_size(messages); i++) {
+        ok = json_put(json_array_get(messages, i), CHAT_ORIGIN_KEY, json_incref(origin));
+    }
+    json_decref(origin);
+    return ok;
+}
+
+static bool blame(const json_t *messages, size_t index) {
+    const char *origin = json_member_string(json_array_get(messages, index), CHAT_ORIGIN_KEY);
+    return origin ? ggml_prefix_error("%s", origin) : ggml_prefix_error("messages[%zu]", index);
+}
+
 json_t *chat_messages_normalize(const json_t *messages, const struct chat_renderer *renderer) {
     if (!json_array_size(messages)) {
         ggml_set_error(GGML_ERROR_INVALID, "messages must be an array with at least one message");
@@ -84,7 +98,7 @@ json_t *chat_messages_normalize(const json_t *messages, const struct chat_render
     json_t *copy = json_keep_if(true, json_deep_copy(messages));
     bool ok = copy;
     for (size_t i = 0; ok && i < json_array_size(copy); i++) {
-        ok = normalize(json_array_get(copy, i), renderer) || ggml_prefix_error("messages[%zu]", i);
+        ok = normalize(json_array_get(copy, i), renderer) || blame(copy, i);
     }
     return json_keep_if(ok, copy);
 }
@@ -119,8 +133,9 @@ bool chat_messages_fold_system(json_t *messages, const struct chat_renderer *ren
     for (size_t i = 0; i < json_array_size(messages); i++) {
         if (!has_role(messages, i, "system") || (i ? renderer->takes_late_system : renderer->takes_system)) continue;
         if (strict) {
-            return ggml_set_error(GGML_ERROR_INVALID, "messages[%zu]: the template takes %s", i,
-                                  renderer->takes_system ? "a system message only at the start" : "no system message");
+            ggml_set_error(GGML_ERROR_INVALID, "the template takes %s",
+                           renderer->takes_system ? "a system message only at the start" : "no system message");
+            return blame(messages, i);
         }
         if (i == 1 && has_role(messages, 0, "system")) {
             i = join_next(messages, 0) ? 0 : SIZE_MAX;

@@ -3,6 +3,11 @@
 
 #include "chat/renderer.h"
 
+/* For a conversation that was translated from another shape: errors name the messages from `first` on as `origin`,
+ * which this takes over. */
+#define CHAT_ORIGIN_KEY "cria_origin"
+bool chat_messages_note_origin(json_t *messages, size_t first, json_t *origin);
+
 /* Returns a new array, whose messages are copies. Content in parts becomes one string, and arguments given as JSON
  * text become objects. An error names the message. */
 json_t *chat_messages_normalize(const json_t *messages, const struct chat_renderer *renderer);

@@ -94,7 +94,7 @@ static bool add_call(struct chat_parser *parser, const json_t *call) {
     if (!GGML_RESERVE(reply->calls, parser->calls_capacity, reply->n_calls + 1)) return false;
     const char *id = json_member_string(call, "id");
     struct text arguments = {0};
-    const bool ok = text_append_json(&arguments, json_object_get(call, "arguments"), false);
+    const bool ok = text_append_exact_json(&arguments, json_object_get(call, "arguments"));
     struct chat_tool_call *added = &reply->calls[reply->n_calls++];
     *added = (struct chat_tool_call){ggml_heap_strdup(json_member_string(call, "name")), arguments.data,
                                      id ? ggml_heap_strdup(id) : NULL};

@@ -35,6 +35,8 @@ static json_t *make_variables(const struct chat_template *chat, const struct cha
                     json_put(variables, "add_generation_prompt", json_boolean(request->add_generation_prompt)) &&
                     (!(has_tools || renderer->needs_tools) ||
                      json_put(variables, "tools", has_tools ? json_incref((json_t *)request->tools) : json_array()));
+    for (size_t i = 0; ok && i < json_array_size(messages); i++)
+        json_object_del(json_array_get(messages, i), CHAT_ORIGIN_KEY);
     json_decref(messages);
     return json_keep_if(ok, variables);
 }
@@ -80,10 +82,12 @@ bool chat_prompt_render(const struct chat_template *chat, const struct chat_requ
     struct jinja_output output = {0};
     json_t *variables = check_tools(request->tools) ? make_variables(chat, renderer, request, describes_tools) : NULL;
     bool ok = variables && (chat_renderer_run(renderer, variables, &output) || ggml_prefix_error("chat template")) &&
-              (!request->prefill || append_prefill(&output, request->prefill));
+              (!request->prefill || !request->prefill->size || append_prefill(&output, request->prefill));
     if (ok) {
         prompt->inside_reasoning = ends_with(&output, prompt->format->reasoning_open);
         prompt->after_reasoning = ends_with(&output, prompt->format->reasoning_close);
+        prompt->may_reason = !prompt->inside_reasoning && !prompt->after_reasoning &&
+                             strstr(renderer->source, prompt->format->reasoning_close);
     }
     prompt->text = output.text;
     ok = ok && collect_spans(&output.marks, prompt);

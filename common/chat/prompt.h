@@ -24,6 +24,7 @@ struct chat_prompt {
     const struct chat_format *format; /* how the reply will spell its reasoning and tool calls */
     bool inside_reasoning;            /* the text ends within a reasoning block, which the reply continues */
     bool after_reasoning;             /* it ends with a closed one */
+    bool may_reason;                  /* it ends with neither, and the template knows of reasoning */
     bool omits_tools;                 /* the request has tools, but the template knows none */
 };
 

@@ -36,6 +36,17 @@ bool text_append_json(struct text *out, const json_t *value, bool spaced) {
     return json_dump_callback(value, append_bytes, out, flags) == 0 || out_of_memory();
 }
 
+bool text_append_exact_json(struct text *out, const json_t *value) {
+    const size_t start = out->size;
+    if (!text_append_json(out, value, false)) return false;
+    json_t *read_back = json_loadb(out->data + start, out->size - start, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
+    const bool is_exact = json_equal(value, read_back);
+    json_decref(read_back);
+    if (!is_exact) text_truncate(out, start);
+    return is_exact || json_dump_callback(value, append_bytes, out, JSON_ENCODE_ANY | JSON_COMPACT) == 0 ||
+           out_of_memory();
+}
+
 json_t *json_from_bytes(const char *bytes, size_t size) {
     struct text valid = {0};
     json_t *string = utf8_append_valid(&valid, bytes, size) ? json_stringn(text_string(&valid), valid.size) : NULL;

@@ -13,6 +13,9 @@ json_t *json_parse(const char *text, size_t size);
 /* Appends the value on one line, with a space after each comma and colon only if `spaced`. */
 bool text_append_json(struct text *out, const json_t *value, bool spaced);
 
+/* The same without spaces, and with all digits if a number needs more than 15. */
+bool text_append_exact_json(struct text *out, const json_t *value);
+
 /* A new string; bytes that are not UTF-8 become U+FFFD. */
 json_t *json_from_bytes(const char *bytes, size_t size);
 static inline json_t *json_from_text(const struct text *text) { return json_from_bytes(text_string(text), text->size); }

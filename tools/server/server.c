@@ -1,0 +1,54 @@
+#include "server.h"
+
+#include <string.h>
+
+#include "sampling/sampler.h"
+#include "util/folder.h"
+#include "util/json.h"
+
+static json_t *name_model(const struct server_options *options) {
+    const struct model_source *source = &options->model.source;
+    const char *name = options->alias ? options->alias : source->path ? path_base_name(source->path) : source->repo;
+    if (!*name && source->path) name = source->path;
+    return json_keep_if(true, json_from_bytes(name, strlen(name)));
+}
+
+/* A bad default should stop the start, not every request. */
+static bool check_sampling(const struct server *server) {
+    struct sampler *sampler =
+        sampler_create(server->vocab, (int32_t)llama_n_ctx(server->ctx), &server->options->sampling.options);
+    const bool ok = sampler;
+    sampler_free(sampler);
+    return ok;
+}
+
+static bool prepare_generation(struct server *server) {
+    const struct server_options *options = server->options;
+    server->chat = check_sampling(server) ? chat_template_load(server->model, &options->chat) : NULL;
+    if (!server->chat) return false;
+    server->engine = engine_create(server->ctx, (size_t)options->n_parallel + options->max_queue);
+    return server->engine;
+}
+
+bool server_open(struct server *server, struct server_options *options) {
+    *server = (struct server){.options = options, .started = time(NULL)};
+    if (!access_init(&server->access, options)) return false;
+    server->model = model_options_load(&options->model);
+    if (!server->model) return false;
+    server->vocab = llama_model_get_vocab(server->model);
+    sampling_flags_apply_recommendations(&options->sampling, server->model);
+    server->name = name_model(options);
+    server->ctx = server->name ? model_options_create_context(&options->model, server->model) : NULL;
+    return server->ctx && prepare_generation(server);
+}
+
+void server_close(struct server *server) {
+    if (!server->options) return;
+    engine_free(server->engine);
+    chat_template_free(server->chat);
+    llama_free(server->ctx);
+    llama_model_free(server->model);
+    json_decref(server->name);
+    access_free(&server->access);
+    sampling_options_free(&server->options->sampling.options);
+}
