@@ -4,8 +4,8 @@
 
 enum {
     STREAM_DISTANCE = 8192, /* bytes by which the prefetches of one token's product lead its reads */
-    CACHED_TOKENS = 64,      /* the inputs of more than these do not stay in the second-level cache */
-    INPUT_LEAD = 2,          /* calls by which the prefetches of such inputs lead */
+    CACHED_TOKENS = 64,     /* the inputs of more than these do not stay in the second-level cache */
+    INPUT_LEAD = 2,         /* calls by which the prefetches of such inputs lead */
 };
 
 void tile_inputs_prepare(const struct input_format *format, const float *values, size_t row_length, char *inputs,

@@ -194,11 +194,9 @@ LLAMA_API struct llama_sampler *llama_sampler_init_grammar(const struct llama_vo
 
 /* A grammar that sleeps until a trigger token is accepted or a regular expression is found in the output. It then
  * applies from that token, or from the first group of the match (the whole match if there is none). */
-LLAMA_API struct llama_sampler *
-llama_sampler_init_grammar_lazy_patterns(const struct llama_vocab *vocab, const char *grammar_str,
-                                         const char *grammar_root, const char **trigger_patterns,
-                                         size_t num_trigger_patterns, const llama_token *trigger_tokens,
-                                         size_t num_trigger_tokens);
+LLAMA_API struct llama_sampler *llama_sampler_init_grammar_lazy_patterns(
+    const struct llama_vocab *vocab, const char *grammar_str, const char *grammar_root, const char **trigger_patterns,
+    size_t num_trigger_patterns, const llama_token *trigger_tokens, size_t num_trigger_tokens);
 
 GGML_DEPRECATED(LLAMA_API struct llama_sampler *llama_sampler_init_grammar_lazy(
                     const struct llama_vocab *vocab, const char *grammar_str, const char *grammar_root,
