@@ -31,7 +31,7 @@ def record(properties: Json) -> Json:
 
 
 def schema(text: Json) -> Json:
-    year = {"type": "integer", "minimum": 0}
+    year = {"type": "integer", "minimum": 1000, "maximum": 2100}
     tags = {"type": "array", "items": text}
     entry = record({"title": text, "year": year, "score": {"type": "number"}, "tags": tags, "summary": text})
     return record({"kind": {"enum": ["article", "review"]}, "entries": {"type": "array", "items": entry}})
@@ -49,7 +49,10 @@ def documents(count: int) -> list[str]:
         numbers = {"year": rng.randint(1000, 2100), "score": round(rng.random(), 3)}
         return {"title": phrase(4), **numbers, "tags": [phrase(1), phrase(2)], "summary": phrase(20)}
 
-    return [json.dumps({"kind": "article", "entries": [entry(), entry(), entry()]}) for _ in range(count)]
+    return [
+        json.dumps({"kind": "article", "entries": [entry(), entry(), entry()]}, ensure_ascii=False)
+        for _ in range(count)
+    ]
 
 
 def write_vocabulary(work: Path) -> tuple[Path, Any]:

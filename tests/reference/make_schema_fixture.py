@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Write random schemas and values, with the verdicts of `jsonschema`. Needs `pip install jsonschema rfc3339-validator`."""
+"""Write random schemas and values, with the verdicts of `jsonschema`.
+
+Needs `pip install jsonschema rfc3339-validator`.
+"""
 
 import json
 import random
