@@ -4,7 +4,8 @@
 
 build_needs=(
     program:cc:gcc header:stdio.h:libc6-dev program:cmake:cmake program:ninja:ninja-build program:pkg-config:pkg-config
-    library:libpcre2-8:libpcre2-dev library:libutf8proc:libutf8proc-dev library:jansson:libjansson-dev
+    library:libpcre2-8:libpcre2-dev library:libutf8proc:libutf8proc-dev library:zlib:zlib1g-dev
+    library:jansson:libjansson-dev
     library:libcurl:libcurl4-openssl-dev library:libcrypto:libssl-dev library:libedit:libedit-dev
     library:libmicrohttpd:libmicrohttpd-dev optional:numa:libnuma-dev optional:certificates:ca-certificates
 )

@@ -10,6 +10,7 @@
 #include "llama/memory.h"
 #include "llama/model.h"
 #include "llama/sampling.h"
+#include "llama/state.h"
 #include "llama/system.h"
 #include "llama/vocab.h"
 
