@@ -124,6 +124,15 @@ bool layout_gather(struct plan *plan, const struct site *site) {
     const int64_t state = size_at(plan, site, DIM_STATE), values = size_at(plan, site, DIM_GROUP);
     const int64_t n_skipped = plan->config->n_skipped_positions;
 
+    /* An adapter's factors bring their own sizes. */
+    const bool is_permuted = matrix_for(plan, site, NULL).interleaved_head > 0;
+    const int64_t n_value_heads = size_at(plan, site, DIM_INNER_HEADS);
+    if ((is_permuted && (site->rows % head != 0 || head % 2 != 0)) ||
+        (site->rule.layout == LAYOUT_VALUE_COLUMNS && !site->is_vector &&
+         (site->columns % n_value_heads != 0 || n_value_heads % n_groups != 0))) {
+        return ggml_set_error(GGML_ERROR_INVALID, "the tensor for %s is not made of this model's heads",
+                              site->rule.name);
+    }
     switch (site->rule.layout) {
     case LAYOUT_PLAIN: break;
     case LAYOUT_GROUPED_QKV:

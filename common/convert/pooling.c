@@ -1,19 +1,10 @@
 #include "convert/pooling.h"
 
-#include <stdlib.h>
-#include <unistd.h>
-
 #include "convert/json_file.h"
 #include "convert/settings.h"
+#include "util/folder.h"
 
 #define POOLING_FILE "1_Pooling/config.json"
-
-static bool holds(const char *folder, const char *name) {
-    char *path = ggml_heap_printf("%s/%s", folder, name);
-    const bool found = path && access(path, F_OK) == 0;
-    free(path);
-    return found;
-}
 
 static int find_mode(const json_t *module) {
     static const struct {
@@ -32,8 +23,8 @@ static int find_mode(const json_t *module) {
 }
 
 bool pooling_read(struct model_config *config, const char *folder) {
-    if (!holds(folder, POOLING_FILE)) return true;
-    if (holds(folder, "2_Dense")) {
+    if (!folder_holds(folder, POOLING_FILE)) return true;
+    if (folder_holds(folder, "2_Dense")) {
         return ggml_set_error(GGML_ERROR_UNSUPPORTED, "%s/2_Dense: layers after the pooling are not supported", folder);
     }
     json_t *module = json_read_object(folder, POOLING_FILE);

@@ -10,7 +10,7 @@
 
 #include "convert/json_file.h"
 
-static const char single_file[] = "model.safetensors", index_file[] = "model.safetensors.index.json";
+static const char usual_file[] = "model.safetensors", index_file[] = "model.safetensors.index.json";
 
 static bool fail_incomplete(void) { return ggml_set_error(GGML_ERROR_INVALID, "the file is incomplete"); }
 
@@ -151,6 +151,7 @@ static bool open_listed_shards(struct safetensors *weights, int folder, json_t *
 }
 
 static bool open_shards(struct safetensors *weights, const char *path, int folder) {
+    const char *single_file = weights->single_file ? weights->single_file : usual_file;
     if (faccessat(folder, single_file, F_OK, 0) == 0) return open_shard(weights, folder, single_file);
     if (faccessat(folder, index_file, F_OK, 0) != 0) {
         return ggml_set_error(GGML_ERROR_IO, "there is no %s or %s; other weight formats are not supported",

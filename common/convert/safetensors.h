@@ -20,6 +20,7 @@ struct stored_tensor {
 
 /* Zero-initialise it, and close it also after a failure to open. */
 struct safetensors {
+    const char *single_file; /* to open in place of model.safetensors */
     struct stored_tensor *tensors;
     size_t n_tensors;
     size_t capacity;

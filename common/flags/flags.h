@@ -51,6 +51,7 @@ enum flag_kind {
 
 struct flag {
     const char *names; /* spellings separated by spaces; NULL takes the arguments that are not flags */
+    /* Two names in `value`, with a space between, take two arguments. */
     const char *value; /* the value's name in --help; NULL for a switch; in [brackets] if a choice may be left out */
     const char *help;  /* the choices and the field's default are added to it, unless it says "default" itself */
     enum flag_kind kind;

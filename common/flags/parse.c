@@ -108,7 +108,11 @@ static bool take_flag(const struct command *command, int argc, char *const *argv
     } else {
         return ggml_set_error(GGML_ERROR_INVALID, "%s needs a value: %s", typed, flag->value);
     }
-    return flag_set(flag, found.options, value) || ggml_prefix_error("%.*s", size, typed);
+    const bool takes_two = flag->value && strchr(flag->value, ' ');
+    if (takes_two && *at + 1 == argc)
+        return ggml_set_error(GGML_ERROR_INVALID, "%s needs two values: %s", typed, flag->value);
+    return (flag_set(flag, found.options, value) && (!takes_two || flag_set(flag, found.options, argv[++*at]))) ||
+           ggml_prefix_error("%.*s", size, typed);
 }
 
 static bool take_environment(const struct command *command, const bool *given) {

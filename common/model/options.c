@@ -109,8 +109,19 @@ struct llama_model *model_options_load(const struct model_options *options) {
     return model;
 }
 
-struct llama_context *model_options_create_context(const struct model_options *options, struct llama_model *model) {
+struct llama_context *model_options_create_adapted_context(const struct model_options *options,
+                                                           struct llama_model *model, struct adapter_list *loras) {
     struct llama_context_params params = options->context;
     if (params.n_threads_batch <= 0) params.n_threads_batch = params.n_threads;
-    return llama_init_from_model(model, params);
+    struct llama_context *ctx = llama_init_from_model(model, params);
+    if (ctx && adapters_apply(&options->adapters, model, ctx, loras)) return ctx;
+    llama_free(ctx);
+    return NULL;
+}
+
+struct llama_context *model_options_create_context(const struct model_options *options, struct llama_model *model) {
+    struct adapter_list loras = {0};
+    struct llama_context *ctx = model_options_create_adapted_context(options, model, &loras);
+    adapter_list_release(&loras);
+    return ctx;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "llama.h"
+#include "model/adapters.h"
 #include "model/machine.h"
 #include "model/source.h"
 
@@ -10,6 +11,7 @@ struct model_options {
     struct machine_options machine;
     struct llama_model_params load;
     struct flag_strings overrides;
+    struct adapter_options adapters;
     struct llama_context_params context;
 };
 
@@ -24,8 +26,12 @@ struct flag_group model_context_flags(struct model_options *options);
 /* All groups of a program that runs one model, for its array of groups. */
 #define MODEL_FLAG_GROUPS(options)                                                                                     \
     model_name_flags(&(options)->source), model_fetch_flags(&(options)->source), model_load_flags(options),            \
-        model_context_flags(options), machine_flags(&(options)->machine)
+        model_context_flags(options), adapter_flags(&(options)->adapters), machine_flags(&(options)->machine)
 
 /* Resolves the source and loads it. */
 struct llama_model *model_options_load(const struct model_options *options);
+
+/* Both apply the adapters that the flags name. The second also lists them; release that list even after a failure. */
 struct llama_context *model_options_create_context(const struct model_options *options, struct llama_model *model);
+struct llama_context *model_options_create_adapted_context(const struct model_options *options,
+                                                           struct llama_model *model, struct adapter_list *loras);

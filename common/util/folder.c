@@ -21,6 +21,13 @@ char *folder_cache(void) {
 
 char *folder_state(void) { return user_folder("XDG_STATE_HOME", ".local/state"); }
 
+bool folder_holds(const char *folder, const char *name) {
+    char *path = ggml_heap_printf("%s/%s", folder, name);
+    const bool found = path && access(path, F_OK) == 0;
+    free(path);
+    return found;
+}
+
 bool folder_create_parents(const char *path) {
     char *prefix = ggml_heap_strdup(path);
     if (!prefix) return false;

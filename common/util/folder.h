@@ -8,6 +8,8 @@
 char *folder_cache(void);
 char *folder_state(void);
 
+bool folder_holds(const char *folder, const char *name);
+
 /* Creates the folders that lead to `path`. */
 bool folder_create_parents(const char *path);
 

@@ -53,11 +53,13 @@ GEMMA4 = (
 )
 ENCODER = BASE | {"intermediate_size": 48, "max_position_embeddings": 64}
 LABELS = {"id2label": {0: "no", 1: "maybe", 2: "yes"}, "sep_token_id": 38}
+LORA = {"r": 4, "lora_alpha": 6, "target_modules": "all-linear"}
 IGNORED_WINDOW = "it ignores the window"
 ORIGINAL = "original_max_position_embeddings"
 
 CASES = {
     "llama": Case("llama", HEADS | {"attention_bias": True, "mlp_bias": True}),
+    "llama-wide-heads": Case("llama", HEADS),
     "llama-window": Case("mistral", LLAMA | WINDOW, departure=IGNORED_WINDOW),
     "mistral3": Case(
         "ministral3", HEADS | rope("yarn", **YARN, mscale=1.0, mscale_all_dim=0.7, llama_4_scaling_beta=0.4)
@@ -169,6 +171,10 @@ CASES = {
     "falcon-grouped": Case("falcon", BASE | {"new_decoder_architecture": True, "num_kv_heads": 2}),
     "bloom": Case("bloom", BASE | {"hidden_size": 48, "num_attention_heads": 6}),
     "mpt": Case("mpt", BASE | {"attn_config": {"clip_qkv": 1.0}}),
+    "lora-llama": Case("llama", HEADS, lora=LORA | {"target_modules": r".*(_proj|embed_tokens|lm_head)"}),
+    "lora-phi3": Case("phi3", LLAMA, lora=LORA | {"use_rslora": True}),
+    "lora-gptneox": Case("gpt_neox", BASE | {"intermediate_size": 48}, lora=LORA),
+    "lora-gpt2": Case("gpt2", BASE | {"n_positions": 64}, lora=LORA | {"fan_in_fan_out": True}),
     "bert": Case("bert", ENCODER, "tokens"),
     "bert-classifier": Case("bert", ENCODER | LABELS, "pooled", departure="it gives every token type 0"),
     "bert-roberta": Case("xlm-roberta", ENCODER | LABELS | {"pad_token_id": 4, "type_vocab_size": 1}, "pooled"),

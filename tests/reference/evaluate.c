@@ -93,7 +93,6 @@ int main(int argc, char **argv) {
     }
     llama_batch_free(batch);
     llama_free(ctx);
-    if (adapter) llama_adapter_lora_free(adapter);
     llama_model_free(model);
     return fclose(out) != 0;
 }

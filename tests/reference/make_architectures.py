@@ -17,6 +17,7 @@ import checkpoint_cases
 import gguf
 import gguf_cases
 import numpy as np
+import peft
 import runtimes
 import torch
 import transformers
@@ -36,14 +37,12 @@ def reseed(path: Path) -> dict[str, list[int]]:
 
 
 def add_adapter(model: Any, settings: dict[str, Any], folder: Path) -> tuple[Any, dict[str, Any]]:
-    import peft
-
     peft.get_peft_model(copy.deepcopy(model), peft.LoraConfig(**settings)).save_pretrained(
         folder, save_embedding_layers=False
     )
     tensors = reseed(folder / "adapter_model.safetensors")
     config = json.loads((folder / "adapter_config.json").read_text())
-    kept = {key: value for key, value in config.items() if key in settings or key == "peft_type"}
+    kept = {key: value for key, value in config.items() if key in {*settings, "peft_type"} - {"target_modules"}}
     return peft.PeftModel.from_pretrained(model, folder), {"adapter": {"config": kept, "tensors": tensors}}
 
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "convert/convert.h"
+#include "convert/adapter.h"
 #include "util/file.h"
 #include "util/folder.h"
 
@@ -125,6 +125,14 @@ struct llama_model *seeded_model_load(const char *name) {
     json_decref(fixture);
     assert_ok(model);
     return model;
+}
+
+struct llama_adapter_lora *seeded_adapter_load(const json_t *fixture, struct llama_model *model) {
+    const char *path = test_scratch_path("adapter.gguf");
+    assert_ok(convert_adapter(seeded_adapter(fixture), model, path, &(struct convert_options){.type = GGML_TYPE_F32}));
+    struct llama_adapter_lora *lora = llama_adapter_lora_init(model, path);
+    assert_ok(lora);
+    return lora;
 }
 
 struct llama_context_params seeded_context_params(void) {

@@ -20,6 +20,7 @@ const char *seeded_adapter(const json_t *fixture);
 /* Returns the path of the fixture's F32 GGUF file, which is converted from its checkpoint if it has one. */
 const char *seeded_gguf(const json_t *fixture);
 struct llama_model *seeded_model_load(const char *name);
+struct llama_adapter_lora *seeded_adapter_load(const json_t *fixture, struct llama_model *model);
 
 /* As tiny_context_params, with 512 tokens and an F32 cache. */
 struct llama_context_params seeded_context_params(void);

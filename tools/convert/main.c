@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "convert/convert.h"
+#include "convert/adapter.h"
 #include "convert/tokenizer.h"
 #include "flags/tool.h"
 #include "model/architectures.h"
@@ -14,6 +14,7 @@ struct options {
     const char *folder;
     const char *outfile;
     const char *name;
+    const char *base;
     int32_t type;
     bool vocab_only;
 };
@@ -28,6 +29,7 @@ static const struct flag flags[] = {
      FLAG_FIELD(struct options, outfile)},
     {"--outtype", "TYPE", "the type of the matrices", FLAG_FIELD(struct options, type), .choices = types},
     {"--model-name", "NAME", "the name stored in the file (default: the folder's)", FLAG_FIELD(struct options, name)},
+    {"--base", "FILE", "the GGUF model that a PEFT adapter in FOLDER is for", FLAG_FIELD(struct options, base)},
     {"--vocab-only", NULL, "write only the tokenizer, of any architecture", FLAG_FIELD(struct options, vocab_only)},
     ARCHITECTURES_FLAG,
 };
@@ -46,13 +48,26 @@ static bool show_progress(uint64_t done, uint64_t total, void *progress) {
     return !interrupt_pending();
 }
 
+static bool convert_weights(const struct options *options, const char *path, const struct convert_options *settings) {
+    if (!options->base && !convert_is_adapter(options->folder))
+        return convert_checkpoint(options->folder, path, settings);
+    if (!options->base)
+        return ggml_set_error(GGML_ERROR_INVALID, "%s is an adapter; name its model with --base", options->folder);
+    struct llama_model_params params = llama_model_default_params();
+    params.vocab_only = true;
+    struct llama_model *base = llama_model_load_from_file(options->base, params);
+    const bool ok = base && convert_adapter(options->folder, base, path, settings);
+    llama_model_free(base);
+    return ok;
+}
+
 static bool convert(const struct options *options) {
     char *path = options->outfile ? ggml_heap_strdup(options->outfile) : default_outfile(options);
     struct progress progress = {.label = "Converting"};
     const struct convert_options settings = {options->type, options->name, show_progress, &progress};
     interrupt_catch();
     const bool ok = path && (options->vocab_only ? convert_vocabulary(options->folder, path)
-                                                 : convert_checkpoint(options->folder, path, &settings));
+                                                 : convert_weights(options, path, &settings));
     progress_end(&progress);
     if (ok) tool_note("Wrote %s, with %s weights", path, options->vocab_only ? "no" : ggml_type_name(options->type));
     free(path);

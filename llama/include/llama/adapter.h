@@ -9,7 +9,8 @@ GGML_BEGIN_DECLS
 struct llama_adapter_lora;
 
 /* Loads the LoRA adapter at `path_lora` for `model`. Any number of that model's contexts may share it. Returns NULL if
- * the file is unreadable, malformed or made for another model. Free it only when no context will decode with it. */
+ * the file is unreadable, malformed or made for another model. It is freed with the model, or earlier by the caller
+ * once no context will decode with it. */
 LLAMA_API struct llama_adapter_lora *llama_adapter_lora_init(struct llama_model *model, const char *path_lora);
 LLAMA_API void llama_adapter_lora_free(struct llama_adapter_lora *adapter);
 

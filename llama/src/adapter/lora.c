@@ -1,11 +1,15 @@
 #include "adapter/lora.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "model/keys.h"
 #include "model/loader.h"
 #include "model/model.h"
+
+/* Guards every model's list of adapters. */
+static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static bool check_kind(const struct llama_model *model, const struct gguf_context *gguf) {
     struct keys general = {.gguf = gguf, .prefix = "general"}, adapter = {.gguf = gguf, .prefix = "adapter"};
@@ -80,7 +84,11 @@ struct llama_adapter_lora *llama_adapter_lora_init(struct llama_model *model, co
     }
     struct llama_adapter_lora *lora = ggml_heap_alloc(1, sizeof *lora);
     if (!lora) return NULL;
-    lora->model = model;
+    pthread_mutex_lock(&list_lock);
+    *lora = (struct llama_adapter_lora){.model = model, .next = model->loras};
+    model->loras = lora;
+    pthread_mutex_unlock(&list_lock);
+
     struct model_files files = {0};
     const bool ok = model_files_open(&files, &path_lora, 1) && model_files_check_complete(&files) &&
                     (load(lora, &files) || ggml_prefix_error("%s", path_lora));
@@ -92,6 +100,12 @@ struct llama_adapter_lora *llama_adapter_lora_init(struct llama_model *model, co
 
 void llama_adapter_lora_free(struct llama_adapter_lora *adapter) {
     if (!adapter) return;
+    pthread_mutex_lock(&list_lock);
+    struct llama_adapter_lora **link = &adapter->model->loras;
+    while (*link != adapter) link = &(*link)->next;
+    *link = adapter->next;
+    pthread_mutex_unlock(&list_lock);
+
     weights_release(&adapter->weights);
     metadata_release(&adapter->metadata);
     free(adapter->pairs);

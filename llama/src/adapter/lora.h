@@ -13,7 +13,8 @@ struct lora_pair {
 };
 
 struct llama_adapter_lora {
-    const struct llama_model *model;
+    struct llama_model *model;
+    struct llama_adapter_lora *next; /* of the same model */
     struct metadata metadata;
     struct weights weights;
     struct lora_pair *pairs;

@@ -109,6 +109,7 @@ struct llama_model *llama_model_load_from_file(const char *path_model, struct ll
 
 void llama_model_free(struct llama_model *model) {
     if (!model) return;
+    while (model->loras) llama_adapter_lora_free(model->loras);
     weights_release(&model->weights);
     metadata_release(&model->metadata);
     metadata_release(&model->class_labels);

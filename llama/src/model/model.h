@@ -30,4 +30,5 @@ struct llama_model {
     struct block *blocks;
     struct head head;
     struct metadata class_labels;
+    struct llama_adapter_lora *loras; /* a list of those that were not freed yet */
 };

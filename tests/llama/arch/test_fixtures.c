@@ -16,13 +16,21 @@ static const float *last_row(struct llama_context *ctx, const char *kind) {
     return strcmp(kind, "pooled") == 0 ? llama_get_embeddings_seq(ctx, 0) : llama_get_embeddings_ith(ctx, -1);
 }
 
+static struct llama_context *adapted_context(struct llama_model *model, struct llama_adapter_lora *lora,
+                                             struct llama_context_params params) {
+    struct llama_context *ctx = context_new(model, params);
+    assert_ok(llama_set_adapters_lora(ctx, &lora, lora != NULL, &(float){1}) == 0);
+    return ctx;
+}
+
 /* Most of these micro-batches give no output. */
-static void check_in_pieces(struct llama_model *model, llama_token *tokens, const float *whole) {
+static void check_in_pieces(struct llama_model *model, struct llama_adapter_lora *lora, llama_token *tokens,
+                            const float *whole) {
     static const uint32_t sizes[] = {1, 7};
     for (size_t i = 0; i < GGML_COUNTOF(sizes); i++) {
         struct llama_context_params params = seeded_context_params();
         params.n_ubatch = sizes[i];
-        struct llama_context *ctx = context_new(model, params);
+        struct llama_context *ctx = adapted_context(model, lora, params);
         assert_ok(llama_decode(ctx, llama_batch_get_one(tokens, SEEDED_N_TOKENS)) == 0);
         assert_memory_equal(llama_get_logits_ith(ctx, -1), whole, SEEDED_N_VOCAB * sizeof *whole);
         llama_free(ctx);
@@ -49,7 +57,8 @@ static void check_fixture(void **state) {
     json_t *fixture = seeded_fixture(*state);
     const char *kind = json_string_value(json_object_get(fixture, "kind"));
     struct llama_model *model = seeded_model_load(*state);
-    struct llama_context *ctx = context_new(model, seeded_context_params());
+    struct llama_adapter_lora *lora = json_object_get(fixture, "adapter") ? seeded_adapter_load(fixture, model) : NULL;
+    struct llama_context *ctx = adapted_context(model, lora, seeded_context_params());
     llama_token tokens[SEEDED_N_TOKENS];
     seeded_tokens(tokens);
 
@@ -58,7 +67,7 @@ static void check_fixture(void **state) {
     if (!(error < (json_object_get(fixture, "keys") ? PEER_TOLERANCE : TRANSFORMERS_TOLERANCE)))
         test_fail("off by %g", error);
     if (strcmp(kind, "logits") == 0) {
-        check_in_pieces(model, tokens, last_row(ctx, kind));
+        check_in_pieces(model, lora, tokens, last_row(ctx, kind));
         check_token_by_token(ctx, tokens);
     }
 
