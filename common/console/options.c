@@ -21,6 +21,7 @@ struct console_options console_options_default(void) {
     return (struct console_options){
         .model = model_options_default(),
         .sampling = {.options = sampling_options_default()},
+        .generator = {.draft = draft_options_default()},
         .max_tokens = -1,
         .escape = true,
     };

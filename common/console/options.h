@@ -2,6 +2,7 @@
 #pragma once
 
 #include "flags/sampling.h"
+#include "generation/options.h"
 #include "model/options.h"
 
 /* Text that comes from the command line or from a file. */
@@ -13,6 +14,7 @@ struct text_source {
 struct console_options {
     struct model_options model;
     struct sampling_flags sampling;
+    struct generator_options generator;
     struct text_source prompt, negative_prompt;
     struct flag_strings stops;
     int32_t max_tokens, n_keep;
@@ -23,7 +25,8 @@ struct console_options console_options_default(void);
 struct flag_group console_flags(struct console_options *options);
 
 #define CONSOLE_FLAG_GROUPS(options)                                                                                   \
-    console_flags(options), MODEL_FLAG_GROUPS(&(options)->model), sampling_flags_group(&(options)->sampling)
+    console_flags(options), MODEL_FLAG_GROUPS(&(options)->model), sampling_flags_group(&(options)->sampling),          \
+        draft_flags(&(options)->generator.draft)
 
 static inline bool console_is_guided(const struct console_options *options) {
     return options->sampling.options.guidance_scale != 1;

@@ -34,7 +34,8 @@ bool session_open(struct session *session, struct console_options *options) {
     params->n_seq_max = console_is_guided(options) ? 2 : 1;
     params->abort_callback = interrupt_abort_callback;
     session->ctx = model_options_create_context(&options->model, session->model);
-    session->generator = session->ctx ? generator_create(session->ctx) : NULL;
+    draft_options_fetch_like(&options->generator.draft, &options->model.source);
+    session->generator = session->ctx ? generator_create(session->ctx, &options->generator) : NULL;
     return session->generator;
 }
 
@@ -93,5 +94,7 @@ bool session_describe_speed(const struct generation_output *output, struct text 
            (!output->n_reused || text_printf(out, " (%zu cached)", output->n_reused)) &&
            (n_reply == 1 ? text_append_string(out, ", reply: 1 token")
                          : text_printf(out, ", reply: %zu tokens at %.1f/s", n_reply,
-                                       per_second(n_reply - 1, output->reply_us)));
+                                       per_second(n_reply - 1, output->reply_us))) &&
+           (!output->n_drafted ||
+            text_printf(out, " (%zu of %zu drafted were right)", output->n_draft_accepted, output->n_drafted));
 }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "generation/chances.h"
+#include "generation/options.h"
 #include "sampling/options.h"
 #include "util/tokens.h"
 
@@ -17,6 +18,7 @@ struct generation_request {
     int32_t max_tokens;       /* negative means no limit */
     bool special;             /* spell out control tokens, other than the one that ends generation */
     bool context_shift;       /* when the context is full, forget the older half of it and carry on */
+    bool no_reuse;            /* evaluate the whole prompt, whatever is kept */
     int32_t n_keep;           /* the prompt tokens that a shift keeps; negative means all */
     size_t chances_per_token; /* 0 records none; otherwise the sampled token and that many less one of the likeliest */
 };
@@ -42,7 +44,9 @@ struct generation_output {
     bool has_started;
     uint32_t seed;
     size_t n_prompt;
-    size_t n_reused;             /* prompt tokens that the memory already held */
+    size_t n_reused; /* prompt tokens that the memory already held */
+    size_t n_drafted, n_draft_accepted;
+    size_t slot;                 /* where it ran last: see kept.h */
     int64_t prompt_us, reply_us; /* until the first token, and from then on */
 };
 
@@ -50,7 +54,7 @@ struct generator;
 struct generation;
 
 /* Takes over the memory of `ctx`, which must outlive it. The context's n_seq_max caps the running sequences. */
-struct generator *generator_create(struct llama_context *ctx);
+struct generator *generator_create(struct llama_context *ctx, const struct generator_options *options);
 
 /* Free its generations first. */
 void generator_free(struct generator *generator);
@@ -63,8 +67,8 @@ struct generation *generator_submit(struct generator *generator, const struct ge
 
 bool generator_is_busy(const struct generator *generator);
 
-/* Evaluates one batch: a token of each running reply and a chunk of waiting prompts. When memory runs short, the
- * newest generations wait. If evaluating fails or is aborted, every generation stays able to continue. */
+/* Evaluates one batch: a token and a draft of each running reply, and a chunk of waiting prompts. When memory runs
+ * short, the newest generations wait. If evaluating fails or is aborted, every generation stays able to continue. */
 bool generator_step(struct generator *generator);
 
 const struct generation_output *generation_output(const struct generation *generation);

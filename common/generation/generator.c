@@ -1,4 +1,4 @@
-#include "generation/job.h"
+#include "generation/generator.h"
 
 #include <stdlib.h>
 
@@ -6,15 +6,10 @@
 
 enum { DECODE_NO_ROOM = 1 };
 
-struct generator {
-    struct llama_context *ctx;
-    struct workplace workplace;
-    struct llama_batch batch;
-    size_t n_batch;
-    size_t prompt_chunk; /* the prompt tokens of one step: few enough that running replies do not stall */
-};
+/* The prompt tokens of a step in which replies run: enough for full speed, and few enough that they do not stall. */
+enum { CHUNK_BESIDE_REPLIES = 64 };
 
-struct generator *generator_create(struct llama_context *ctx) {
+struct generator *generator_create(struct llama_context *ctx, const struct generator_options *options) {
     struct generator *generator = ggml_heap_alloc(1, sizeof *generator);
     if (!generator) return NULL;
     const struct llama_model *model = llama_get_model(ctx);
@@ -28,9 +23,11 @@ struct generator *generator_create(struct llama_context *ctx) {
                       .n_pages = llama_memory_n_pages(memory)},
         .batch = llama_batch_init((int32_t)llama_n_batch(ctx), 0, 1),
         .n_batch = llama_n_batch(ctx),
-        .prompt_chunk = llama_n_ubatch(ctx),
+        .drafter = drafter_create(&options->draft, ctx),
     };
-    if (generator->batch.token && slots_init(&generator->workplace.slots, ctx)) return generator;
+    const size_t archive_limit = options->cache_ram < 0 ? SIZE_MAX : (size_t)options->cache_ram << 20;
+    if (generator->batch.token && generator->drafter && slots_init(&generator->workplace.slots, ctx, archive_limit))
+        return generator;
     generator_free(generator);
     return NULL;
 }
@@ -38,6 +35,7 @@ struct generator *generator_create(struct llama_context *ctx) {
 void generator_free(struct generator *generator) {
     if (!generator) return;
     slots_free(&generator->workplace.slots);
+    drafter_free(generator->drafter);
     llama_batch_free(generator->batch);
     free(generator);
 }
@@ -58,6 +56,16 @@ struct generation *generator_submit(struct generator *generator, const struct ge
     return *end = job;
 }
 
+/* Whether an older job is about to evaluate a page or more that this one could then share. */
+static bool gains_by_waiting(const struct workplace *workplace, const struct generation *job) {
+    for (const struct generation *older = workplace->queue; older != job && !job->no_reuse; older = older->next) {
+        const struct lane *lane = &older->lanes[LANE_MAIN];
+        if (lane->slot->held.size + GGML_PAGE_SLOTS <= count_common_start(&lane->tokens, &job->lanes[LANE_MAIN].tokens))
+            return true;
+    }
+    return false;
+}
+
 /* Starts waiting jobs in order of arrival, so the running ones are always the front of the queue. */
 static void admit(struct workplace *workplace) {
     size_t n_pages = 0;
@@ -65,6 +73,7 @@ static void admit(struct workplace *workplace) {
         n_pages += job_pages(job);
         if (job_is_running(job)) continue;
         if (n_pages > workplace->n_pages || workplace->slots.n_busy + job->n_lanes > workplace->slots.count) return;
+        if (gains_by_waiting(workplace, job)) return;
         job_start(job);
     }
 }
@@ -85,6 +94,16 @@ static bool add_tokens(struct generator *generator, struct lane *lane, size_t co
     return true;
 }
 
+static bool add_draft(struct generator *generator, struct generation *job) {
+    struct slot *slot = job->lanes[LANE_MAIN].slot;
+    job->draft.size = GGML_MIN(job->draft.size, room(generator));
+    for (size_t i = 0; i < job->draft.size; i++) {
+        batch_add(&generator->batch, job->draft.tokens[i], (llama_pos)slot->held.size, slot->id, true);
+        if (!tokens_push(&slot->held, job->draft.tokens[i])) return false;
+    }
+    return true;
+}
+
 /* The lanes' last tokens go in together or not at all, because sampling needs the logits of each. */
 static bool add_last_tokens(struct generator *generator, struct generation *job) {
     for (size_t i = 0; i < job->n_lanes; i++) {
@@ -93,7 +112,7 @@ static bool add_last_tokens(struct generator *generator, struct generation *job)
     for (size_t i = 0; i < job->n_lanes; i++) {
         if (!add_tokens(generator, &job->lanes[i], 1)) return false;
     }
-    return true;
+    return add_draft(generator, job);
 }
 
 static bool add_prompt_chunk(struct generator *generator, struct generation *job, size_t *budget) {
@@ -113,16 +132,34 @@ static bool fill_batch(struct generator *generator) {
         job->lanes[LANE_MAIN].output_index = -1;
         if (!add_last_tokens(generator, job)) return false;
     }
-    size_t budget = generator->prompt_chunk;
+    size_t budget = llama_n_ubatch(generator->ctx);
+    if (generator->batch.n_tokens) budget = GGML_MIN(budget, CHUNK_BESIDE_REPLIES);
     for (struct generation *job = queue; job && job_is_running(job); job = job->next) {
-        if (!add_prompt_chunk(generator, job, &budget)) return false;
+        if (job->lanes[LANE_MAIN].output_index < 0 && !add_prompt_chunk(generator, job, &budget)) return false;
     }
     return true;
 }
 
-/* Gives up what is only kept for reuse, and then the place of the newest job. The oldest always fits alone. */
+static void propose_drafts(struct generator *generator) {
+    const size_t n_busy = generator->workplace.slots.n_busy, share = generator->n_batch / GGML_MAX(n_busy, 1);
+    for (struct generation *job = generator->workplace.queue; job && job_is_running(job); job = job->next) {
+        const size_t limit = GGML_MIN(job_draft_limit(job), share - (share > 0));
+        drafter_propose(generator->drafter, &job->lanes[LANE_MAIN].tokens, limit, n_busy, &job->draft);
+    }
+}
+
+static bool drop_drafts(struct workplace *workplace) {
+    bool dropped = false;
+    for (struct generation *job = workplace->queue; job; job = job->next) {
+        dropped |= job->draft.size > 0;
+        job->draft.size = 0;
+    }
+    return dropped;
+}
+
+/* Gives up what is only kept for reuse, then drafts, and then the newest job. The oldest always fits alone. */
 static bool make_room(struct workplace *workplace) {
-    if (slots_evict(&workplace->slots)) return true;
+    if (slots_evict(&workplace->slots) || drop_drafts(workplace)) return true;
     struct generation *newest = workplace->queue;
     while (newest->next && job_is_running(newest->next)) newest = newest->next;
     if (newest == workplace->queue) return false;
@@ -149,18 +186,14 @@ static bool evaluate(struct generator *generator) {
     }
 }
 
-static const float *logits_of(const struct generator *generator, const struct generation *job, size_t lane) {
-    return lane < job->n_lanes ? llama_get_logits_ith(generator->ctx, job->lanes[lane].output_index) : NULL;
-}
-
 bool generator_step(struct generator *generator) {
     if (!generator_is_busy(generator)) return true;
     admit(&generator->workplace);
+    propose_drafts(generator);
     if (!evaluate(generator)) return false;
     for (struct generation *job = generator->workplace.queue, *next; job && job_is_running(job); job = next) {
         next = job->next;
-        if (job->lanes[LANE_MAIN].output_index < 0) continue;
-        job_advance(job, logits_of(generator, job, LANE_MAIN), logits_of(generator, job, LANE_GUIDANCE));
+        if (job->lanes[LANE_MAIN].output_index >= 0) job_advance(job, generator->ctx);
     }
     return true;
 }

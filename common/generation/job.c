@@ -67,6 +67,7 @@ struct generation *job_create(struct workplace *workplace, const struct generati
         .workplace = workplace,
         .max_tokens = request->max_tokens,
         .chances_per_token = request->chances_per_token,
+        .no_reuse = request->no_reuse,
         .special = request->special,
         .context_shift = request->context_shift,
         .output = {.n_prompt = request->prompt->size},
@@ -88,9 +89,11 @@ struct generation *job_create(struct workplace *workplace, const struct generati
 
 void job_start(struct generation *job) {
     for (struct lane *lane = job->lanes; lane < job->lanes + job->n_lanes; lane++) {
-        lane->slot = slots_acquire(&job->workplace->slots, &lane->tokens);
+        lane->slot = slots_acquire(&job->workplace->slots, job->no_reuse ? &(struct tokens){0} : &lane->tokens);
     }
+    job->output.slot = (size_t)job->lanes[LANE_MAIN].slot->id;
     if (job->started_us) return;
+    job->no_reuse = false;
     job->started_us = llama_time_us();
     job->output.has_started = true;
     job->output.n_reused = job->lanes[LANE_MAIN].slot->held.size;
@@ -167,10 +170,39 @@ static llama_token sample(struct generation *job, const float *logits, const flo
     return ok ? token : LLAMA_TOKEN_NULL;
 }
 
-void job_advance(struct generation *job, const float *logits, const float *guidance_logits) {
+size_t job_draft_limit(const struct generation *job) {
+    const struct lane *lane = &job->lanes[LANE_MAIN];
+    if (job->n_lanes > 1 || lane->slot->held.size + 1 != lane->tokens.size) return 0;
+    return GGML_MIN(job->workplace->capacity - lane->tokens.size,
+                    (size_t)job->max_tokens - job->output.tokens.size - 1);
+}
+
+/* Each row of logits is the one that a step of its own would give, so the sampler sees no difference. */
+static enum generation_state take_tokens(struct generation *job, struct llama_context *ctx) {
+    const struct lane *lane = &job->lanes[LANE_MAIN];
+    const float *guidance = job->n_lanes > 1 ? llama_get_logits_ith(ctx, job->lanes[LANE_GUIDANCE].output_index) : NULL;
+    enum generation_state state;
+    size_t n_accepted = 0;
+    for (;; n_accepted++) {
+        const llama_token token =
+            sample(job, llama_get_logits_ith(ctx, lane->output_index + (int32_t)n_accepted), guidance);
+        state = take_token(job, token);
+        /* The slot is longer than the text only while a draft remains and no shift has cut it. */
+        if (state != GENERATION_UNFINISHED || lane->slot->held.size < lane->tokens.size ||
+            token != job->draft.tokens[n_accepted])
+            break;
+    }
+    job->output.n_drafted += job->draft.size;
+    job->output.n_draft_accepted += n_accepted;
+    draft_settle(&job->draft, n_accepted);
+    slots_truncate(&job->workplace->slots, lane->slot, lane->tokens.size - (state == GENERATION_UNFINISHED));
+    return state;
+}
+
+void job_advance(struct generation *job, struct llama_context *ctx) {
     struct generation_output *output = &job->output;
     const bool first = output->tokens.size == 0;
-    const enum generation_state state = take_token(job, sample(job, logits, guidance_logits));
+    const enum generation_state state = take_tokens(job, ctx);
     const int64_t elapsed = llama_time_us() - job->started_us;
     if (first) output->prompt_us = elapsed;
     output->reply_us = elapsed - output->prompt_us;

@@ -1,6 +1,7 @@
 /* One request's progress: what it needs evaluated, and what becomes of its logits. generator.c schedules these. */
 #pragma once
 
+#include "drafting/drafter.h"
 #include "generation/generation.h"
 #include "generation/slots.h"
 #include "generation/stops.h"
@@ -34,7 +35,8 @@ struct generation {
     struct sampler *sampler;
     int32_t max_tokens;
     size_t chances_per_token;
-    bool special, context_shift;
+    bool special, context_shift, no_reuse;
+    struct draft draft;            /* follows the main lane's last token in the current batch */
     struct text piece, characters; /* scratch */
     struct utf8_stream utf8;
     struct stops stops;
@@ -54,5 +56,9 @@ size_t job_pages(const struct generation *job);
 void job_start(struct generation *job);
 void job_pause(struct generation *job);
 
-/* Samples the next token. A job that this finishes leaves the queue. */
-void job_advance(struct generation *job, const float *logits, const float *guidance_logits);
+/* How many tokens a draft may have now. */
+size_t job_draft_limit(const struct generation *job);
+
+/* Samples from the batch just decoded, for as long as that confirms the draft. A job that this finishes leaves the
+ * queue. */
+void job_advance(struct generation *job, struct llama_context *ctx);

@@ -5,11 +5,13 @@
 #include "console/print.h"
 #include "console/session.h"
 #include "flags/tool.h"
+#include "generation/kept.h"
 #include "util/file.h"
 
 struct options {
     struct console_options console;
-    const char *binary_file;
+    const char *binary_file, *cache_file;
+    bool cache_all, cache_read_only;
     bool display_prompt, perf;
 };
 
@@ -18,6 +20,9 @@ static const struct flag flags[] = {
     {"-bf --binary-file", "FILE", "the prompt, from a file, byte for byte", FIELD(binary_file)},
     {"--display-prompt", NULL, "print the prompt before its continuation", FIELD(display_prompt),
      .negations = "--no-display-prompt"},
+    {"--prompt-cache", "FILE", "start from the state in this file, and save the prompt's there", FIELD(cache_file)},
+    {"--prompt-cache-all", NULL, "save the continuation's too", FIELD(cache_all)},
+    {"--prompt-cache-ro", NULL, "never write that file", FIELD(cache_read_only)},
     {"--perf", NULL, "print the speed to stderr", FIELD(perf), .negations = "--no-perf", .env = "LLAMA_ARG_PERF"},
     {"-no-cnv --no-conversation", NULL, "no effect: llama-cli is the program that chats", FLAG_IGNORED},
     {"--simple-io", NULL, "no effect", FLAG_IGNORED},
@@ -39,13 +44,12 @@ static bool tokenize(const struct llama_vocab *vocab, const struct text *text, l
            (out->size || if_empty == LLAMA_TOKEN_NULL || tokens_push(out, if_empty));
 }
 
-static struct generation *submit(const struct session *session, const struct text *text) {
-    struct tokens prompt = {0}, negative = {0};
-    const bool ok = tokenize(session->vocab, text, llama_vocab_bos(session->vocab), &prompt) &&
+static struct generation *submit(const struct session *session, const struct text *text, struct tokens *prompt) {
+    struct tokens negative = {0};
+    const bool ok = tokenize(session->vocab, text, llama_vocab_bos(session->vocab), prompt) &&
                     tokenize(session->vocab, &session->negative_prompt,
-                             prompt.size ? prompt.data[prompt.size - 1] : LLAMA_TOKEN_NULL, &negative);
-    struct generation *generation = ok ? session_submit(session, &prompt, &negative) : NULL;
-    tokens_free(&prompt);
+                             prompt->size ? prompt->data[prompt->size - 1] : LLAMA_TOKEN_NULL, &negative);
+    struct generation *generation = ok ? session_submit(session, prompt, &negative) : NULL;
     tokens_free(&negative);
     return generation;
 }
@@ -74,12 +78,29 @@ static bool print_ending(const struct options *options, const struct session *se
     return ok && (output->state != GENERATION_CANCELLED || ggml_set_error(GGML_ERROR_CANCELLED, "interrupted"));
 }
 
+/* A file that cannot be restored is an error, so that it is never overwritten. */
+static bool read_cache(const struct options *options, const struct session *session) {
+    if (!options->cache_file || (!options->cache_read_only && access(options->cache_file, F_OK) != 0)) return true;
+    return generator_restore_slot(session->generator, 0, options->cache_file, &(struct slot_report){0});
+}
+
+static bool write_cache(const struct options *options, const struct session *session, struct tokens *text,
+                        const struct generation_output *output) {
+    const bool has_news = options->cache_all || output->n_reused + 1 < output->n_prompt;
+    if (!options->cache_file || options->cache_read_only || !has_news || !output->has_started) return true;
+    return (!options->cache_all || tokens_append(text, output->tokens.data, output->tokens.size)) &&
+           generator_save_start(session->generator, text, options->cache_file);
+}
+
 static bool complete(const struct options *options, const struct session *session, const struct text *prompt) {
-    struct generation *generation = submit(session, prompt);
+    struct tokens tokens = {0};
+    struct generation *generation = read_cache(options, session) ? submit(session, prompt, &tokens) : NULL;
     const bool ok = generation && (!options->display_prompt || print(text_string(prompt), prompt->size, NULL)) &&
                     session_stream(session, generation, print, NULL) &&
+                    write_cache(options, session, &tokens, generation_output(generation)) &&
                     print_ending(options, session, generation_output(generation));
     generation_free(generation);
+    tokens_free(&tokens);
     return ok;
 }
 

@@ -172,13 +172,14 @@ static void *work(void *engine) {
     return NULL;
 }
 
-struct engine *engine_create(struct llama_context *ctx, size_t max_unfinished) {
+struct engine *engine_create(struct llama_context *ctx, const struct generator_options *options,
+                             size_t max_unfinished) {
     struct engine *engine = ggml_heap_alloc(1, sizeof *engine);
     if (!engine) return NULL;
     const size_t n_pages = llama_memory_n_pages(llama_get_memory(ctx));
     *engine = (struct engine){
         .ctx = ctx,
-        .generator = generator_create(ctx),
+        .generator = generator_create(ctx, options),
         .max_unfinished = max_unfinished,
         .mutex = PTHREAD_MUTEX_INITIALIZER,
         .turn_ended = PTHREAD_COND_INITIALIZER,

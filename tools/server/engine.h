@@ -14,7 +14,7 @@ struct engine_stats {
 };
 
 /* `max_unfinished` bounds the replies that run or wait. `ctx` must outlive the engine. */
-struct engine *engine_create(struct llama_context *ctx, size_t max_unfinished);
+struct engine *engine_create(struct llama_context *ctx, const struct generator_options *options, size_t max_unfinished);
 
 /* Cancels what is unfinished, now and from now on. */
 void engine_stop(struct engine *engine);

@@ -67,6 +67,7 @@ void server_options_parse(struct server_options *options, int argc, char *const 
         .http = {.host = "127.0.0.1", .port = DEFAULT_PORT, .timeout = 600},
         .model = model_options_default(),
         .sampling = {.options = sampling_options_default()},
+        .generator = generator_options_default(),
         .n_parallel = DEFAULT_PARALLEL,
         .max_queue = 256,
         .max_tokens = -1,
@@ -74,12 +75,16 @@ void server_options_parse(struct server_options *options, int argc, char *const 
         .slots = true,
     };
     const struct flag_group groups[] = {FLAG_GROUP("Network", network_flags, options),
-                                        FLAG_GROUP("Serving", serving_flags, options), chat_flags(&options->chat),
-                                        MODEL_FLAG_GROUPS(&options->model), sampling_flags_group(&options->sampling)};
+                                        FLAG_GROUP("Serving", serving_flags, options),
+                                        chat_flags(&options->chat),
+                                        MODEL_FLAG_GROUPS(&options->model),
+                                        sampling_flags_group(&options->sampling),
+                                        GENERATOR_FLAG_GROUPS(&options->generator)};
     const struct command command = {"llama-server", "-m MODEL | -hf OWNER/NAME [options]",
                                     "Serves a model over HTTP. The sampling flags are the defaults of requests.",
                                     groups, GGML_COUNTOF(groups)};
     tool_start(&command, argc, argv);
+    draft_options_fetch_like(&options->generator.draft, &options->model.source);
     if (options->n_parallel <= 0) options->n_parallel = DEFAULT_PARALLEL;
     options->model.context.n_seq_max = options->n_parallel;
 }

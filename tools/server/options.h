@@ -3,6 +3,7 @@
 
 #include "chat/template.h"
 #include "flags/sampling.h"
+#include "generation/options.h"
 #include "model/options.h"
 
 struct http_options {
@@ -15,6 +16,7 @@ struct server_options {
     struct http_options http;
     struct model_options model;
     struct sampling_flags sampling;
+    struct generator_options generator;
     struct chat_options chat;
     const char *alias, *api_keys, *api_key_file, *cors_origins;
     int32_t n_parallel, max_queue, max_tokens, n_keep;

@@ -26,7 +26,7 @@ static bool prepare_generation(struct server *server) {
     const struct server_options *options = server->options;
     server->chat = check_sampling(server) ? chat_template_load(server->model, &options->chat) : NULL;
     if (!server->chat) return false;
-    server->engine = engine_create(server->ctx, (size_t)options->n_parallel + options->max_queue);
+    server->engine = engine_create(server->ctx, &options->generator, (size_t)options->n_parallel + options->max_queue);
     return server->engine;
 }
 

@@ -164,11 +164,30 @@ static void grammars_and_schemas_constrain_a_random_model(void **state) {
     assert_refused(GREEDY("-j", "{}", "--grammar", "root ::= ."), "either");
 }
 
+static void a_prompt_cache_is_reused_and_never_clobbers_another_file(void **state) {
+    (void)state;
+    const char *plain = output_of(GREEDY("--spec-type", "none")), *cache = test_scratch_path("cache");
+    assert_refused(GREEDY("--prompt-cache", cache, "--prompt-cache-ro"), "No such file");
+    const struct run cold = GREEDY("--prompt-cache", cache, "--perf"), warm = GREEDY("--prompt-cache", cache, "--perf");
+    assert_string_equal(output_of(cold), plain);
+    assert_string_equal(output_of(warm), plain);
+    assert_lacks(cold.err, "cached");
+    assert_contains(warm.err, "prompt: 1 token ");
+    assert_refused(COUNT("--prompt-cache", cache), "other weights");
+    assert_refused(GREEDY("--prompt-cache", seeded), "not a state");
+
+    const struct run drafted = GREEDY("-md", seeded, "--draft-p-min", "0", "--perf");
+    assert_string_equal(output_of(drafted), plain);
+    assert_contains(drafted.err, "drafted");
+    assert_refused(GREEDY("--spec-type", "draft-mtp"), "found 'draft-mtp'");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(prints_the_prompt_and_its_continuation_and_nothing_else),
         cmocka_unit_test(ends_at_the_end_token_a_count_or_a_stop_string),
         cmocka_unit_test(grammars_and_schemas_constrain_a_random_model),
+        cmocka_unit_test(a_prompt_cache_is_reused_and_never_clobbers_another_file),
         cmocka_unit_test(a_full_context_ends_with_a_warning_or_shifts),
         cmocka_unit_test(a_prompt_file_reads_the_same_however_it_was_saved),
         cmocka_unit_test(settings_of_speed_change_no_text),
