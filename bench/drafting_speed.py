@@ -21,8 +21,9 @@ CODE = '''def summarize(orders):
             largest = {"id": order["id"], "amount": amount}
     return {"count": len(orders), "total": round(total, 2), "largest": largest}
 '''
+EDIT = "Rename the variable `largest` to `biggest`. Reply with the whole function."
 TASKS = {
-    "copy and edit": f"Rename the variable `largest` to `biggest`. Reply with the whole function.\n```python\n{CODE}```",
+    "copy and edit": f"{EDIT}\n```python\n{CODE}```",
     "free prose": "Write a long story about a lighthouse keeper who finds a message in a bottle.",
 }
 

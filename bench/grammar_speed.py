@@ -16,9 +16,9 @@ from pathlib import Path
 from typing import Any
 
 import engines
-import llguidance
-from llguidance.gbnf_to_lark import gbnf_to_lark
-from transformers.convert_slow_tokenizer import TikTokenConverter
+import llguidance  # type: ignore[import-not-found, unused-ignore]
+from llguidance.gbnf_to_lark import gbnf_to_lark  # type: ignore[import-not-found, unused-ignore]
+from transformers.convert_slow_tokenizer import TikTokenConverter  # type: ignore[import-not-found, unused-ignore]
 
 DATA = engines.ROOT.parent / "shared/data"
 END = "<|eot_id|>"
@@ -57,7 +57,8 @@ def documents(count: int) -> list[str]:
 
 def write_vocabulary(work: Path) -> tuple[Path, Any]:
     ranks = distribution("llama-models").locate_file("llama_models/llama3/tokenizer.model")
-    tokenizer = TikTokenConverter(str(ranks), extra_special_tokens=[END]).converted()  # type: ignore[no-untyped-call]
+    converter: Any = TikTokenConverter
+    tokenizer = converter(str(ranks), extra_special_tokens=[END]).converted()
     folder, model = work / "llama3-vocabulary", work / "llama3-vocabulary.gguf"
     folder.mkdir(exist_ok=True)
     tokenizer.save(str(folder / "tokenizer.json"))

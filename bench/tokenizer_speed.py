@@ -1,11 +1,12 @@
 #!/usr/bin/env python3
 """Compare Cria's tokenizers with a native llama.cpp and `tokenizers` on WikiText, and time runs of one character.
 
-Figures are CPU time on one thread, the best of alternating rounds. Needs `pip install tokenizers`.
+Figures are CPU time on one thread, as medians of alternating rounds. Needs `pip install tokenizers`.
 """
 
 import argparse
 import os
+import statistics
 import subprocess
 import time
 from pathlib import Path
@@ -57,8 +58,10 @@ def compare(model: Path, tokenizer: Tokenizer | None, ours: Path, peer: Path, ro
         times[1].append(driver_seconds(peer, model, text))
         if tokenizer:
             times[2].append(tokenizers_seconds(tokenizer, text))
-    rates = [len(text.encode()) / MEGABYTE / min(seconds) for seconds in times if seconds]
-    others = [f"{rate:.2f} ({rates[0] / rate:.0f}×)" for rate in rates[1:]] + ([] if tokenizer else [""])
+    rates = [len(text.encode()) / MEGABYTE / statistics.median(seconds) for seconds in times if seconds]
+    ratios = [statistics.median(b / a for a, b in zip(times[0], side, strict=True)) for side in times[1:] if side]
+    others = [f"{rate:.2f} ({ratio:.0f}×)" for rate, ratio in zip(rates[1:], ratios, strict=True)]
+    others += [] if tokenizer else [""]
     runs = [f"{slowest_run(ours, model, size * MEGABYTE):.2f}" for size in (1, 10)]
     return [model.stem, f"{rates[0]:.0f}", *others, *runs]
 

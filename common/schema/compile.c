@@ -78,6 +78,7 @@ static void include(struct compiler *compiler, struct line *line, const json_t *
     conjunction_add(compiler, line->all, schema);
     line->count = line->all->count;
     line->types &= types_named(json_object_get(schema, "type"));
+    if (json_object_get(schema, KEYWORD_FRACTIONAL)) line->types &= TYPE_FRACTIONAL;
 
     compiler->depth++;
     if (json_object_get(schema, "$ref")) include(compiler, line, reference_resolve(compiler, schema));
@@ -95,14 +96,10 @@ static rule follow_with(struct compiler *compiler, struct line line, const json_
     return follow(compiler, line);
 }
 
-static bool are_equal(const json_t *a, const json_t *b) {
-    return json_is_number(a) && json_is_number(b) ? number_value(a) == number_value(b) : json_equal(a, b);
-}
-
 static rule follow_constant(struct compiler *compiler, struct line line, const json_t *value) {
     if (json_is_array(value) || json_is_object(value))
         return follow_with(compiler, line, schema_of_constant(compiler, value), NULL);
-    if (line.constant && !are_equal(line.constant, value)) return NULL;
+    if (line.constant && !scalars_are_equal(line.constant, value)) return NULL;
     line.constant = value;
     return follow(compiler, line);
 }

@@ -14,6 +14,17 @@ enum value_type {
     TYPE_ANY = (1 << 7) - 1,
 };
 
+/* Keywords of derived schemas. They are not UTF-8, so no JSON text has them. */
+#define KEYWORD_EXCEPT                                                                                                 \
+    "\xFF"                                                                                                             \
+    "except" /* a list of values, none an array or object, that are ruled out */
+#define KEYWORD_UNMATCHED                                                                                              \
+    "\xFF"                                                                                                             \
+    "unmatched" /* a schema whose pattern must not be found */
+#define KEYWORD_FRACTIONAL                                                                                             \
+    "\xFF"                                                                                                             \
+    "fractional" /* the schema with a type that rules integers out */
+
 struct compiler {
     struct rules rules;
     const json_t *root;
@@ -41,6 +52,8 @@ rule compile_value(struct compiler *compiler, const struct conjunction *all, uns
 rule compile_object(struct compiler *compiler, const struct conjunction *all);
 rule compile_array(struct compiler *compiler, const struct conjunction *all);
 struct counts conjunction_counts(const struct conjunction *all, const char *min_keyword, const char *max_keyword);
+
+bool scalars_are_equal(const json_t *a, const json_t *b);
 
 /* keywords.c */
 bool keywords_check(struct compiler *compiler, const json_t *schema);

@@ -59,27 +59,48 @@ static bool add_broken_limit(struct compiler *compiler, json_t *ways, const char
     return false;
 }
 
-static bool add_other_types(struct compiler *compiler, json_t *ways, unsigned types) {
+static void add_private(struct compiler *compiler, json_t *ways, json_t *way, const char *keyword,
+                        const json_t *value) {
+    rules_check_json(&compiler->rules, json_object_set_nocheck(way, keyword, (json_t *)value));
+    append(compiler, ways, way);
+}
+
+static bool add_other_values(struct compiler *compiler, json_t *ways, json_t *values) {
+    bool all_scalar = true;
+    for (size_t i = 0; i < json_array_size(values); i++)
+        all_scalar &= !json_is_array(json_array_get(values, i)) && !json_is_object(json_array_get(values, i));
+    add_private(compiler, ways, json_object(), KEYWORD_EXCEPT, values);
+    json_decref(values);
+    return all_scalar;
+}
+
+static void add_other_types(struct compiler *compiler, json_t *ways, const json_t *schema) {
+    const unsigned types = types_named(json_object_get(schema, "type"));
     static const char *const names[] = {"null", "boolean", "number", "string", "array", "object"};
     for (size_t i = 0; i < GGML_COUNTOF(names); i++) {
         json_t *way = json_pack("{ss}", "type", names[i]);
         if (!(types_named(json_object_get(way, "type")) & types)) append(compiler, ways, json_incref(way));
         json_decref(way);
     }
-    return (types & (TYPE_INTEGER | TYPE_FRACTIONAL)) != TYPE_INTEGER;
+    if ((types & (TYPE_INTEGER | TYPE_FRACTIONAL)) == TYPE_INTEGER)
+        add_private(compiler, ways, json_object(), KEYWORD_FRACTIONAL, schema);
 }
 
 /* Adds the ways in which a value can break one keyword. Returns false if we cannot list them. */
 static bool add_ways(struct compiler *compiler, json_t *ways, const json_t *schema, const char *keyword,
                      json_t *value) {
-    static const char *const others[] = {"const", "enum", "pattern", "items", "prefixItems", "additionalProperties",
-                                         "oneOf"};
+    static const char *const others[] = {"items", "prefixItems", "additionalProperties", "oneOf"};
     const char *name;
     size_t index;
     json_t *item;
-    if (strcmp(keyword, "type") == 0) return add_other_types(compiler, ways, types_named(value));
+    if (strcmp(keyword, "const") == 0) return add_other_values(compiler, ways, json_pack("[O]", value));
+    if (strcmp(keyword, "enum") == 0) return add_other_values(compiler, ways, json_incref(value));
     if (strcmp(keyword, "format") == 0) return !format_pattern(json_string_value(value));
-    if (strcmp(keyword, "not") == 0) {
+    if (strcmp(keyword, "type") == 0) {
+        add_other_types(compiler, ways, schema);
+    } else if (strcmp(keyword, "pattern") == 0) {
+        add_private(compiler, ways, json_pack("{ss}", "type", "string"), KEYWORD_UNMATCHED, schema);
+    } else if (strcmp(keyword, "not") == 0) {
         append(compiler, ways, json_incref(value));
     } else if (strcmp(keyword, "$ref") == 0) {
         append(compiler, ways, json_pack("{sO}", "not", reference_resolve(compiler, schema)));

@@ -114,3 +114,7 @@ rule rule_of_number(struct rules *rules, long double value) {
     return rule_printf(rules, "\"%s%.*s%s%s\"", value < 0 ? "-" : "", decimal.n_whole, decimal.digits,
                        decimal.size > decimal.n_whole ? "." : "", decimal.digits + decimal.n_whole);
 }
+
+rule rule_of_fractions(struct rules *rules) {
+    return rule_printf(rules, "\"-\"? (\"0\" | [1-9] [0-9]{0,7}) \".\" [0-9]{0,6} [1-9]");
+}

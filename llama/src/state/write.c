@@ -63,7 +63,7 @@ static bool put_record(struct state_sink *sink, struct llama_memory_i *memory, c
 
 bool state_write(struct state_scope scope, const llama_token *tokens, size_t n_tokens, struct state_sink sink) {
     if (n_tokens > MAX_CONTEXT) return ggml_set_error(GGML_ERROR_LIMIT, "a state keeps at most %d tokens", MAX_CONTEXT);
-    struct state_record records[MAX_SEQUENCES];
+    struct state_record records[MAX_SEQUENCES] = {0};
     struct state_header header = {.magic = LLAMA_SESSION_MAGIC,
                                   .version = LLAMA_SESSION_VERSION,
                                   .size = state_size(scope, n_tokens),

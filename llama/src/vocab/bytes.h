@@ -17,8 +17,9 @@ struct byte_buffer {
 };
 
 static inline bool buffer_make_room(struct byte_buffer *buffer, size_t extra) {
-    if (buffer->size + extra > INT32_MAX) return ggml_set_error(GGML_ERROR_LIMIT, "text grew past the limit of 2 GiB");
-    return GGML_RESERVE(buffer->data, buffer->capacity, buffer->size + extra);
+    if (buffer->size + extra <= INT32_MAX) return GGML_RESERVE(buffer->data, buffer->capacity, buffer->size + extra);
+    ggml_set_error(GGML_ERROR_LIMIT, "text grew past the limit of 2 GiB");
+    return false;
 }
 
 static inline bool buffer_append(struct byte_buffer *buffer, const void *bytes, size_t size) {

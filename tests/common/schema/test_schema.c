@@ -270,6 +270,16 @@ static void a_further_key_cannot_repeat_a_named_one(void **state) {
     llama_sampler_free(sampler);
 }
 
+static void a_union_needs_its_optional_tag_only_where_options_overlap(void **state) {
+    (void)state;
+    struct llama_sampler *sampler =
+        try_text("{'oneOf':[{'properties':{'pet':{'const':'cat'},'age':{'type':'integer'}}},"
+                 "{'properties':{'pet':{'const':'dog'},'age':{'type':'number'}}}]}");
+    assert_true(matches(sampler, "{\"pet\":\"cat\",\"age\":2}") && matches(sampler, "{\"age\":2.5}"));
+    assert_false(matches(sampler, "{\"age\":2}") || matches(sampler, "{\"pet\":\"cat\",\"age\":2.5}"));
+    llama_sampler_free(sampler);
+}
+
 static void a_constant_is_never_written_as_a_control_token(void **state) {
     (void)state;
     struct llama_sampler *sampler = try_text("{'const':'<s>'}");
@@ -290,7 +300,7 @@ static void refusals_name_the_keyword_and_its_path(void **state) {
         {"{'items':{'pattern':'(?=a)'}}", GGML_ERROR_UNSUPPORTED, "#/items: pattern: look-around"},
         {"{'pattern':'(a{999}){999}'}", GGML_ERROR_LIMIT, "#: pattern: it expands to over"},
         {"{'anyOf':[{},{'multipleOf':2}]}", GGML_ERROR_UNSUPPORTED, "#/anyOf/1: multipleOf: this keyword cannot"},
-        {"{'oneOf':[{'pattern':'a'},{}]}", GGML_ERROR_UNSUPPORTED, "#/oneOf/0: pattern: it cannot be ruled out"},
+        {"{'oneOf':[{'items':false},{}]}", GGML_ERROR_UNSUPPORTED, "#/oneOf/0: items: it cannot be ruled out"},
         {"{'type':'text'}", GGML_ERROR_INVALID, "#: type: expected null"},
         {"{'minLength':-1}", GGML_ERROR_INVALID, "#: minLength: expected a whole number"},
         {"{'items':{'$ref':'#/$defs/x'}}", GGML_ERROR_INVALID, "#/items: $ref: it points to no schema"},
@@ -317,6 +327,7 @@ int main(void) {
         cmocka_unit_test(formats_know_the_calendar_and_the_clock),
         cmocka_unit_test(large_lengths_are_enforced_to_the_character),
         cmocka_unit_test(a_further_key_cannot_repeat_a_named_one),
+        cmocka_unit_test(a_union_needs_its_optional_tag_only_where_options_overlap),
         cmocka_unit_test(a_constant_is_never_written_as_a_control_token),
         cmocka_unit_test(refusals_name_the_keyword_and_its_path),
     };
