@@ -175,11 +175,13 @@ static bool write_calls_as_text(json_t *message) {
     return ok;
 }
 
+/* Without the last sentence, a model that was not trained on tools repeats its call. */
 static bool write_result_as_text(json_t *message) {
     struct text text = {0};
-    const bool ok =
-        text_append_string(&text, "<tool_response>\n") && append_string(&text, json_object_get(message, "content")) &&
-        text_append_string(&text, "\n</tool_response>") && json_put(message, "content", json_from_text(&text));
+    const bool ok = text_append_string(&text, "Result: ") &&
+                    append_string(&text, json_object_get(message, "content")) &&
+                    text_append_string(&text, "\n\nNow answer my question in plain words, using this result.") &&
+                    json_put(message, "content", json_from_text(&text));
     text_free(&text);
     return ok;
 }
@@ -191,6 +193,7 @@ bool chat_messages_describe_tools(json_t *messages, const json_t *tools) {
         if (has_role(messages, i, "tool")) i = write_result_as_text(message) ? give_to_user(messages, i) : SIZE_MAX;
         if (i == SIZE_MAX) return false;
     }
+    if (!tools) return true;
     const bool has_system = has_role(messages, 0, "system");
     struct text text = {0};
     const bool ok =

@@ -15,7 +15,8 @@ json_t *chat_messages_normalize(const json_t *messages, const struct chat_render
 /* Moves each system message that the template cannot place into the user's turn; if `strict`, refuses it. */
 bool chat_messages_fold_system(json_t *messages, const struct chat_renderer *renderer, bool strict);
 
-/* For a template that knows no tools: describes them in the system message, and writes calls and results as text. */
+/* For a template that knows no tools: writes calls and results as text, and describes `tools`, if given, in the
+ * system message. */
 bool chat_messages_describe_tools(json_t *messages, const json_t *tools);
 
 /* Appends content that is a string, null, or an array of text parts. */

@@ -29,12 +29,14 @@ static json_t *make_variables(const struct chat_template *chat, const struct cha
     json_t *variables = request->kwargs ? json_copy((json_t *)request->kwargs) : json_object();
     json_t *messages = chat_messages_normalize(request->messages, renderer);
     const bool has_tools = json_array_size(request->tools) > 0;
-    const bool ok = messages && (!describes_tools || chat_messages_describe_tools(messages, request->tools)) &&
-                    chat_messages_fold_system(messages, renderer, chat->strict) &&
-                    json_put(variables, "messages", json_incref(messages)) &&
-                    json_put(variables, "add_generation_prompt", json_boolean(request->add_generation_prompt)) &&
-                    (!(has_tools || renderer->needs_tools) ||
-                     json_put(variables, "tools", has_tools ? json_incref((json_t *)request->tools) : json_array()));
+    const bool ok =
+        messages &&
+        (!describes_tools || chat_messages_describe_tools(messages, request->forbids_calls ? NULL : request->tools)) &&
+        chat_messages_fold_system(messages, renderer, chat->strict) &&
+        json_put(variables, "messages", json_incref(messages)) &&
+        json_put(variables, "add_generation_prompt", json_boolean(request->add_generation_prompt)) &&
+        (!(has_tools || renderer->needs_tools) ||
+         json_put(variables, "tools", has_tools ? json_incref((json_t *)request->tools) : json_array()));
     for (size_t i = 0; ok && i < json_array_size(messages); i++)
         json_object_del(json_array_get(messages, i), CHAT_ORIGIN_KEY);
     json_decref(messages);

@@ -15,6 +15,7 @@ struct chat_request {
     const json_t *kwargs;       /* optional: variables that override --chat-template-kwargs */
     bool add_generation_prompt; /* end with the opening of the assistant's turn */
     const struct text *prefill; /* optional: the start of the reply, which the model continues */
+    bool forbids_calls;         /* the tools are only there to explain earlier calls */
 };
 
 struct chat_prompt {

@@ -10,7 +10,7 @@ struct call {
     const struct server *server;
     const struct http_request *request;
     struct http_response *response;
-    json_t *body;          /* an object, for a POST */
+    json_t *body;          /* of a POST */
     int error_status;      /* 0 derives it from the kind of error */
     json_t *error_details; /* optional: further members of the error */
 };

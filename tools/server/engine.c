@@ -155,6 +155,16 @@ static void step(struct engine *engine) {
     pthread_mutex_unlock(&engine->mutex);
 }
 
+bool engine_drain(struct engine *engine) {
+    while (generator_is_busy(engine->generator)) step(engine);
+    step(engine); /* posts the replies that ended as they were submitted */
+    struct generator *fresh = generator_create(engine->ctx);
+    if (!fresh) return false;
+    generator_free(engine->generator);
+    engine->generator = fresh;
+    return true;
+}
+
 static bool wait_for_work(struct engine *engine) {
     pthread_mutex_lock(&engine->mutex);
     while (!engine->orders && !engine->is_stopping) pthread_cond_wait(&engine->work_arrived, &engine->mutex);

@@ -29,6 +29,9 @@ struct engine_stats engine_stats(struct engine *engine);
 struct generator *engine_take_turn(struct engine *engine);
 void engine_end_turn(struct engine *engine);
 
+/* Within a turn: finishes every reply, and forgets what the memory holds. */
+bool engine_drain(struct engine *engine);
+
 /* Within a turn: starts all requests or none. They are cancelled when the peer of `socket` hangs up.
  * A full queue is GGML_ERROR_CANCELLED. */
 struct order *engine_submit(struct engine *engine, const struct generation_request *requests, size_t count, int socket);

@@ -1,5 +1,6 @@
 #include "options.h"
 
+#include "embedding/flags.h"
 #include "flags/tool.h"
 
 enum { DEFAULT_PORT = 8080, EDITOR_PORT = 8012 };
@@ -52,6 +53,9 @@ static const struct flag serving_flags[] = {
     {"--keep", "N", "prompt tokens that a shift or truncation keeps; -1 is all", FIELD(n_keep), FLAG_AT_LEAST(-1)},
     {"--describe-tools", NULL, "explain a request's tools to a model whose template knows none",
      FIELD(chat.describe_tools), .env = "LLAMA_ARG_DESCRIBE_TOOLS"},
+    {"--embedding --embeddings", NULL, "give embeddings instead of text", FIELD(embeds), .env = "LLAMA_ARG_EMBEDDINGS"},
+    {"--rerank --reranking", NULL, "rank documents instead", FIELD(ranks), .env = "LLAMA_ARG_RERANKING"},
+    {"--lora-init-without-apply", NULL, "load the adapters with a scale of zero", FIELD(adapters_start_off)},
     {"--spm-infill", NULL, "in /infill, put the suffix before the prefix", FIELD(spm_infill)},
     {"--fim-qwen-1.5b-default", NULL, "serve Qwen2.5-Coder 1.5B for editors, on port 8012", .apply = use_qwen_1_5b},
     {"--fim-qwen-3b-default", NULL, "the same with 3B", .apply = use_qwen_3b},
@@ -77,6 +81,7 @@ void server_options_parse(struct server_options *options, int argc, char *const 
     const struct flag_group groups[] = {FLAG_GROUP("Network", network_flags, options),
                                         FLAG_GROUP("Serving", serving_flags, options),
                                         chat_flags(&options->chat),
+                                        embedding_flags(&options->model.context),
                                         MODEL_FLAG_GROUPS(&options->model),
                                         sampling_flags_group(&options->sampling),
                                         GENERATOR_FLAG_GROUPS(&options->generator)};

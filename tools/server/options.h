@@ -20,7 +20,7 @@ struct server_options {
     struct chat_options chat;
     const char *alias, *api_keys, *api_key_file, *cors_origins;
     int32_t n_parallel, max_queue, max_tokens, n_keep;
-    bool context_shift, page, slots, spm_infill;
+    bool context_shift, page, slots, spm_infill, embeds, ranks, adapters_start_off;
 };
 
 /* As tool_start, it ends the program after a mistake. */

@@ -7,8 +7,6 @@
 #include "fields.h"
 #include "schema/schema.h"
 
-enum { MAX_PROMPTS = 2048 };
-
 static bool read_piece(struct tokens *out, const struct llama_vocab *vocab, const json_t *piece, bool add_special,
                        bool parse_special) {
     if (json_is_string(piece)) {
@@ -128,7 +126,8 @@ static bool render(struct completion *completion) {
     const json_t *body = completion->body;
     struct text prefill = {0};
     json_t *variables = read_variables(body), *messages = json_member(body, "messages");
-    struct chat_request request = {messages, json_member(body, "tools"), variables, true, &prefill};
+    struct chat_request request = {messages, json_member(body, "tools"),         variables, true,
+                                   &prefill, .forbids_calls = !completion->tools};
     const bool ok = variables && field_bool(body, "add_generation_prompt", &request.add_generation_prompt) &&
                     (!request.add_generation_prompt || split_off_prefill(messages, &prefill)) &&
                     chat_prompt_render(completion->server->chat, &request, &completion->chat);
@@ -142,8 +141,8 @@ static bool render(struct completion *completion) {
 
 bool completion_read_conversation(struct completion *completion) {
     struct chat_demands demands = {.schema = completion->settings.schema, .allows_several = true};
-    if (!read_tool_choice(completion->body, &demands) || !render(completion)) return false;
+    if (!read_tool_choice(completion->body, &demands)) return false;
     completion->tools = demands.tools;
-    return constrain(completion, &demands) && allocate_prompts(completion, 1) &&
+    return render(completion) && constrain(completion, &demands) && allocate_prompts(completion, 1) &&
            chat_prompt_tokenize(&completion->chat, completion->server->vocab, completion->prompts);
 }

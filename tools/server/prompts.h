@@ -3,6 +3,8 @@
 
 #include "completion.h"
 
+enum { MAX_PROMPTS = 2048 };
+
 /* Appends a string, a list of token ids, or a mix of both. `add_special` applies if it starts with a string. */
 bool prompt_read(struct tokens *out, const struct llama_vocab *vocab, const json_t *value, bool add_special,
                  bool parse_special);

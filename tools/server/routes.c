@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
-enum needs { NEEDS_NO_KEY = 1, NEEDS_ENGINE = 2 };
+enum needs { NEEDS_NO_KEY = 1, NEEDS_ENGINE = 2, NEEDS_ARRAY = 4 };
 
 /* Each path also answers under /v1. */
 static const struct route {
@@ -22,6 +22,13 @@ static const struct route {
     {"POST", "/apply-template", route_apply_template, NEEDS_ENGINE},
     {"POST", "/tokenize", route_tokenize, 0},
     {"POST", "/detokenize", route_detokenize, 0},
+    {"POST", "/v1/embeddings", route_openai_embeddings, 0},
+    {"POST", "/embedding", route_embeddings, 0},
+    {"POST", "/embeddings", route_embeddings, 0},
+    {"POST", "/rerank", route_rerank, 0},
+    {"POST", "/reranking", route_rerank, 0},
+    {"GET", "/lora-adapters", route_adapters, 0},
+    {"POST", "/lora-adapters", route_set_adapters, NEEDS_ARRAY},
     {"GET", "/health", route_health, NEEDS_NO_KEY},
     {"GET", "/models", route_models, 0},
     {"GET", "/models/*", route_model, 0},
@@ -49,14 +56,15 @@ static const struct route *find_route(struct call *call) {
     return NULL;
 }
 
-static bool read_body(struct call *call) {
+static bool read_body(struct call *call, bool is_array) {
     static const char byte_order_mark[] = "\xEF\xBB\xBF";
     const struct text *body = &call->request->body;
     if (call->request->is_too_large) return CALL_REFUSE(call, 413, "the body is over %d MiB", HTTP_MAX_BODY >> 20);
     const size_t start = strncmp(text_string(body), byte_order_mark, 3) == 0 ? 3 : 0;
     call->body = body->size ? json_parse(body->data + start, body->size - start) : json_object();
     if (!call->body) return ggml_prefix_error("the body");
-    return json_is_object(call->body) || CALL_REFUSE(call, 400, "the body must be a JSON object");
+    return json_typeof(call->body) == (is_array ? JSON_ARRAY : JSON_OBJECT) ||
+           CALL_REFUSE(call, 400, "the body must be a JSON %s", is_array ? "array" : "object");
 }
 
 static bool serve(struct call *call) {
@@ -76,7 +84,7 @@ static bool serve(struct call *call) {
     if (route->needs & NEEDS_ENGINE && !server->engine) {
         return CALL_REFUSE(call, 400, "this server gives embeddings or ranks, and generates no text");
     }
-    return (strcmp(route->method, "POST") != 0 || read_body(call)) && route->handle(call);
+    return (strcmp(route->method, "POST") != 0 || read_body(call, route->needs & NEEDS_ARRAY)) && route->handle(call);
 }
 
 void routes_dispatch(void *server, const struct http_request *request, struct http_response *response) {

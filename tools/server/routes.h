@@ -22,6 +22,13 @@ bool route_infill(struct call *call);
 bool route_tokenize(struct call *call);
 bool route_detokenize(struct call *call);
 
+bool route_openai_embeddings(struct call *call);
+bool route_embeddings(struct call *call);
+bool route_rerank(struct call *call);
+
+bool route_adapters(struct call *call);
+bool route_set_adapters(struct call *call);
+
 bool route_health(struct call *call);
 bool route_models(struct call *call);
 bool route_model(struct call *call);

@@ -1,8 +1,8 @@
-/* What all requests share. Apart from the engine, nothing in it changes while serving. */
+/* What all requests share. Apart from the engine and the adapters, nothing in it changes while serving. */
 #pragma once
 
 #include "access.h"
-#include "engine.h"
+#include "adapters.h"
 
 struct server {
     struct server_options *options;
@@ -11,7 +11,8 @@ struct server {
     const struct llama_vocab *vocab;
     struct llama_context *ctx;
     struct chat_template *chat;
-    struct engine *engine;
+    struct engine *engine; /* NULL, like the template, in a server of embeddings or ranks */
+    struct adapters *adapters;
     json_t *name; /* of the model */
     time_t started;
 };

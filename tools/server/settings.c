@@ -188,7 +188,8 @@ bool settings_read(struct settings *settings, const struct server *server, const
            field_bool(body, "ignore_eos", &sampling->ignore_eos) && read_samplers(settings, body) &&
            read_breakers(sampling, body) && read_biases(sampling, server->vocab, body) &&
            sampling_options_check(sampling) && read_limits(settings, body, options->max_tokens) &&
-           read_constraint(settings, body) && field_bool(body, "stream", &settings->stream);
+           read_constraint(settings, body) && field_bool(body, "stream", &settings->stream) &&
+           adapters_read_scales(server->adapters, json_member(body, "lora"), &settings->scales);
 }
 
 void settings_free(struct settings *settings) {

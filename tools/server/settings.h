@@ -15,6 +15,7 @@ struct settings {
     int32_t n_top;        /* the alternatives to report for each token; -1 reports no probabilities */
     const json_t *schema; /* optional: what the reply must satisfy */
     json_t *any_object;   /* owns it, if the request gave none of its own */
+    struct adapter_scales scales;
     bool stream, truncate;
 };
 

@@ -189,7 +189,7 @@ static void tools_can_be_described_to_a_template_that_knows_none(void **state) {
     const char *text = text_of(prompt_of(WITH(LIST_ALL, .describe_tools = true), conversation));
     assert_contains(text, "<system>You have these tools:\n{\"name\": \"f\"}\n");
     assert_contains(text, "<user>a<assistant><tool_call>\n{\"name\": \"f\", \"arguments\": {\"x\": 1}}\n</tool_call>"
-                          "<user><tool_response>\nb\n</tool_response>");
+                          "<user>Result: b\n");
 }
 
 static void a_malformed_conversation_names_its_fault(void **state) {
