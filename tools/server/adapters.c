@@ -5,10 +5,11 @@
 #include "fields.h"
 #include "routes.h"
 
-void adapters_init(struct adapters *adapters, bool starts_off) {
+void adapters_init(struct adapters *adapters, const struct adapter_list *list, bool starts_off) {
+    adapters->list = list;
     pthread_mutex_init(&adapters->mutex, NULL);
-    for (size_t i = 0; i < adapters->list.count; i++)
-        adapters->defaults.values[i] = starts_off ? 0 : adapters->list.scales[i];
+    for (size_t i = 0; i < adapters->list->count; i++)
+        adapters->defaults.values[i] = starts_off ? 0 : adapters->list->scales[i];
 }
 
 bool adapters_read_scales(struct adapters *adapters, const json_t *list, struct adapter_scales *scales) {
@@ -19,8 +20,8 @@ bool adapters_read_scales(struct adapters *adapters, const json_t *list, struct 
     for (size_t i = 0; i < json_array_size(list); i++) {
         const json_t *entry = json_array_get(list, i);
         int32_t id = 0;
-        if (!adapters->list.count) return ggml_set_error(GGML_ERROR_INVALID, "no adapter is loaded; see --lora");
-        if (!field_require(entry, "id") || !field_int(entry, "id", 0, (int32_t)adapters->list.count - 1, &id) ||
+        if (!adapters->list->count) return ggml_set_error(GGML_ERROR_INVALID, "no adapter is loaded; see --lora");
+        if (!field_require(entry, "id") || !field_int(entry, "id", 0, (int32_t)adapters->list->count - 1, &id) ||
             !field_require(entry, "scale") || !field_float(entry, "scale", &scales->values[id])) {
             return ggml_prefix_error("lora[%zu]", i);
         }
@@ -28,15 +29,14 @@ bool adapters_read_scales(struct adapters *adapters, const json_t *list, struct 
     return true;
 }
 
-bool adapters_select(struct adapters *adapters, const struct adapter_scales *scales, struct llama_context *ctx,
-                     struct engine *engine) {
-    struct adapter_list *list = &adapters->list;
+bool adapters_select(struct adapted_context *context, const struct adapter_scales *scales, struct engine *engine) {
+    struct adapter_list *list = &context->list;
     struct adapter_scales wanted = *scales;
     bool differs = false;
     for (size_t i = 0; i < list->count; i++) differs |= wanted.values[i] != list->scales[i];
     if (!differs) return true;
     if ((engine && !engine_drain(engine)) ||
-        llama_set_adapters_lora(ctx, list->loras, list->count, wanted.values) != 0) {
+        llama_set_adapters_lora(context->ctx, list->loras, list->count, wanted.values) != 0) {
         return false;
     }
     memcpy(list->scales, wanted.values, sizeof wanted.values);
@@ -44,12 +44,12 @@ bool adapters_select(struct adapters *adapters, const struct adapter_scales *sca
 }
 
 bool route_adapters(struct call *call) {
-    struct adapters *adapters = call->server->adapters;
+    struct adapters *adapters = &call->server->adapters;
     struct adapter_scales scales;
     json_t *described = json_array();
     bool ok = adapters_read_scales(adapters, NULL, &scales);
-    for (size_t i = 0; ok && i < adapters->list.count; i++) {
-        const char *path = adapters->list.paths[i];
+    for (size_t i = 0; ok && i < adapters->list->count; i++) {
+        const char *path = adapters->list->paths[i];
         ok =
             json_push(described, json_pack("{s:i, s:o, s:o}", "id", (int)i, "path", json_from_bytes(path, strlen(path)),
                                            "scale", json_float(scales.values[i])));
@@ -58,7 +58,7 @@ bool route_adapters(struct call *call) {
 }
 
 bool route_set_adapters(struct call *call) {
-    struct adapters *adapters = call->server->adapters;
+    struct adapters *adapters = &call->server->adapters;
     struct adapter_scales scales;
     if (!adapters_read_scales(adapters, call->body, &scales)) return false;
     pthread_mutex_lock(&adapters->mutex);

@@ -30,13 +30,13 @@ static void batch_free(struct batch *batch) {
 
 static bool batch_run(struct batch *batch, const struct call *call) {
     static pthread_mutex_t context_mutex = PTHREAD_MUTEX_INITIALIZER;
-    const struct server *server = call->server;
+    struct server *server = call->server;
     struct adapter_scales scales;
-    if (!adapters_read_scales(server->adapters, json_member(call->body, "lora"), &scales)) return false;
+    if (!adapters_read_scales(&server->adapters, json_member(call->body, "lora"), &scales)) return false;
     for (size_t i = 0; i < batch->count; i++) batch->n_tokens += (json_int_t)batch->inputs[i].size;
     pthread_mutex_lock(&context_mutex);
-    const bool ok = adapters_select(server->adapters, &scales, server->ctx, NULL) &&
-                    embed_all(server->ctx, batch->inputs, batch->count, &batch->embeddings);
+    const bool ok = adapters_select(&server->embedding, &scales, NULL) &&
+                    embed_all(server->embedding.ctx, batch->inputs, batch->count, &batch->embeddings);
     pthread_mutex_unlock(&context_mutex);
     return ok;
 }
@@ -46,13 +46,18 @@ static json_t *envelope(const struct call *call, const struct batch *batch, cons
                      "prompt_tokens", batch->n_tokens, "total_tokens", batch->n_tokens, key, results);
 }
 
+static enum llama_pooling_type pooling_of(const struct call *call) {
+    const struct llama_context *ctx = call->server->embedding.ctx;
+    return ctx ? llama_pooling_type(ctx) : LLAMA_POOLING_TYPE_UNSPECIFIED;
+}
+
 static struct text_view view_of(const json_t *string) {
     return (struct text_view){json_string_value(string), json_string_length(string)};
 }
 
 static bool embed(struct batch *batch, const struct call *call) {
     const struct server *server = call->server;
-    if (server->engine || llama_pooling_type(server->ctx) == LLAMA_POOLING_TYPE_RANK) {
+    if (!server->embedding.ctx || pooling_of(call) == LLAMA_POOLING_TYPE_RANK) {
         return ggml_set_error(GGML_ERROR_UNSUPPORTED, "this server gives no embeddings; see --embeddings");
     }
     const char *key = json_member(call->body, "content") ? "content" : "input";
@@ -89,7 +94,7 @@ bool route_openai_embeddings(struct call *call) {
         !json_member_is(call->body, "encoding_format", "float")) {
         return field_refuse("encoding_format", "float or base64");
     }
-    if (!call->server->engine && llama_pooling_type(call->server->ctx) == LLAMA_POOLING_TYPE_NONE) {
+    if (pooling_of(call) == LLAMA_POOLING_TYPE_NONE) {
         return ggml_set_error(GGML_ERROR_INVALID, "this route needs one vector for each text; see --pooling");
     }
     struct batch batch = {0};
@@ -110,7 +115,7 @@ bool route_openai_embeddings(struct call *call) {
 
 /* Each input has a list of vectors: one, or without pooling one for each token, which is not normalised. */
 bool route_embeddings(struct call *call) {
-    const bool pools = llama_pooling_type(call->server->ctx) != LLAMA_POOLING_TYPE_NONE;
+    const bool pools = pooling_of(call) != LLAMA_POOLING_TYPE_NONE;
     struct batch batch = {0};
     json_t *results = json_array();
     int32_t order = 2;
@@ -157,7 +162,7 @@ static json_t *best_first(const struct batch *batch, size_t count, const char *s
 
 /* "documents" asks for Jina's shape, and "texts" for that of Text Embeddings Inference. */
 bool route_rerank(struct call *call) {
-    if (llama_pooling_type(call->server->ctx) != LLAMA_POOLING_TYPE_RANK) {
+    if (pooling_of(call) != LLAMA_POOLING_TYPE_RANK) {
         return ggml_set_error(GGML_ERROR_UNSUPPORTED, "this server does not rank; see --reranking");
     }
     const bool is_bare = json_member(call->body, "texts");

@@ -32,11 +32,11 @@ static json_t *spelling_of(const struct llama_vocab *vocab, llama_token token) {
 }
 
 static json_int_t context_size(const struct server *server) {
-    return server->engine ? (json_int_t)engine_capacity(server->engine) : llama_n_ctx_seq(server->ctx);
+    return server->engine ? (json_int_t)engine_capacity(server->engine) : llama_n_ctx_seq(server->embedding.ctx);
 }
 
 bool route_props(struct call *call) {
-    const struct server *server = call->server;
+    struct server *server = call->server;
     const struct llama_vocab *vocab = server->vocab;
     struct settings defaults;
     json_t *described = settings_read(&defaults, server, NULL) ? settings_describe(&defaults) : NULL;

@@ -7,7 +7,7 @@
 enum error_style { ERRORS_OPENAI, ERRORS_ANTHROPIC };
 
 struct call {
-    const struct server *server;
+    struct server *server;
     const struct http_request *request;
     struct http_response *response;
     json_t *body;          /* of a POST */

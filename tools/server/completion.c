@@ -69,14 +69,14 @@ static void describe_choice(const struct completion *completion, size_t index, s
 }
 
 static bool submit(struct completion *completion, size_t count, int socket) {
-    const struct server *server = completion->server;
+    struct server *server = completion->server;
     struct engine *engine = server->engine;
     struct generation_request *requests = ggml_heap_alloc(count, sizeof *requests);
     struct sampling_options *samplings = ggml_heap_alloc(count, sizeof *samplings);
     if (requests && samplings) {
         for (size_t i = 0; i < count; i++) describe_choice(completion, i, &requests[i], &samplings[i]);
         engine_take_turn(engine);
-        if (adapters_select(server->adapters, &completion->settings.scales, server->ctx, engine)) {
+        if (adapters_select(&server->generating, &completion->settings.scales, engine)) {
             completion->order = engine_submit(engine, requests, count, socket);
         }
         engine_end_turn(engine);

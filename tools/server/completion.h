@@ -47,7 +47,7 @@ struct dialect {
 };
 
 struct completion {
-    const struct server *server;
+    struct server *server;
     const struct dialect *dialect;
     json_t *body;
     struct settings settings;

@@ -1,6 +1,5 @@
 #include "server.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "sampling/sampler.h"
@@ -17,7 +16,7 @@ static json_t *name_model(const struct server_options *options) {
 /* A bad default should stop the start, not every request. */
 static bool check_sampling(const struct server *server) {
     struct sampler *sampler =
-        sampler_create(server->vocab, (int32_t)llama_n_ctx(server->ctx), &server->options->sampling.options);
+        sampler_create(server->vocab, (int32_t)llama_n_ctx(server->generating.ctx), &server->options->sampling.options);
     const bool ok = sampler;
     sampler_free(sampler);
     return ok;
@@ -27,30 +26,37 @@ static bool prepare_generation(struct server *server) {
     const struct server_options *options = server->options;
     server->chat = check_sampling(server) ? chat_template_load(server->model, &options->chat) : NULL;
     if (!server->chat) return false;
-    server->engine = engine_create(server->ctx, &options->generator, (size_t)options->n_parallel + options->max_queue);
+    server->engine = engine_create(server->generating.ctx, &options->generator, (size_t)options->n_parallel + options->max_queue);
     return server->engine;
 }
 
-static bool create_context(struct server *server, bool embeds) {
-    struct model_options *options = &server->options->model;
-    llama_free(server->ctx);
-    adapter_list_release(&server->adapters->list);
-    *server->adapters = (struct adapters){0};
-    options->context.embeddings = embeds;
-    if (embeds) options->context.n_batch = UINT32_MAX; /* an input is one batch, and may fill the context */
-    server->ctx = model_options_create_adapted_context(options, server->model, &server->adapters->list);
-    adapters_init(server->adapters, server->options->adapters_start_off);
-    return server->ctx;
+static bool open_context(struct server *server, struct adapted_context *context, bool embeds) {
+    struct model_options options = server->options->model;
+    options.context.embeddings = embeds;
+    if (embeds) options.context.n_batch = UINT32_MAX; /* an input is one batch, and may fill the context */
+    if (!embeds) options.context.pooling_type = LLAMA_POOLING_TYPE_UNSPECIFIED;
+    if (server->options->ranks) options.context.pooling_type = LLAMA_POOLING_TYPE_RANK;
+    context->ctx = model_options_create_adapted_context(&options, server->model, &context->list);
+    return context->ctx;
 }
 
-/* A model that pools is made for embeddings, so it needs no flag. */
+static void close_context(struct adapted_context *context) {
+    llama_free(context->ctx);
+    adapter_list_release(&context->list);
+    *context = (struct adapted_context){0};
+}
+
+/* A model that pools by itself is made for embeddings or ranks, so it needs no flag. */
 static bool prepare(struct server *server) {
-    struct server_options *options = server->options;
-    if (options->ranks) options->model.context.pooling_type = LLAMA_POOLING_TYPE_RANK;
-    if (options->embeds || options->ranks) return create_context(server, true);
-    if (!create_context(server, false)) return false;
-    const bool generates = llama_pooling_type(server->ctx) == LLAMA_POOLING_TYPE_NONE && llama_get_memory(server->ctx);
-    return generates ? prepare_generation(server) : create_context(server, true);
+    const struct server_options *options = server->options;
+    if (llama_model_has_decoder(server->model) && !open_context(server, &server->generating, false)) return false;
+    const bool generates =
+        server->generating.ctx && llama_pooling_type(server->generating.ctx) == LLAMA_POOLING_TYPE_NONE;
+    if (!generates) close_context(&server->generating);
+    if ((options->embeds || !generates) && !open_context(server, &server->embedding, true)) return false;
+    adapters_init(&server->adapters, generates ? &server->generating.list : &server->embedding.list,
+                  options->adapters_start_off);
+    return !generates || prepare_generation(server);
 }
 
 bool server_open(struct server *server, struct server_options *options) {
@@ -61,17 +67,15 @@ bool server_open(struct server *server, struct server_options *options) {
     server->vocab = llama_model_get_vocab(server->model);
     sampling_flags_apply_recommendations(&options->sampling, server->model);
     server->name = name_model(options);
-    server->adapters = ggml_heap_alloc(1, sizeof *server->adapters);
-    return server->name && server->adapters && prepare(server);
+    return server->name && prepare(server);
 }
 
 void server_close(struct server *server) {
     if (!server->options) return;
     engine_free(server->engine);
     chat_template_free(server->chat);
-    llama_free(server->ctx);
-    if (server->adapters) adapter_list_release(&server->adapters->list);
-    free(server->adapters);
+    close_context(&server->generating);
+    close_context(&server->embedding);
     llama_model_free(server->model);
     json_decref(server->name);
     access_free(&server->access);

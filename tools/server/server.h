@@ -1,4 +1,5 @@
-/* What all requests share. Apart from the engine and the adapters, nothing in it changes while serving. */
+/* What all requests share. Apart from the contexts, the engine and the adapters, nothing in it changes while serving.
+ */
 #pragma once
 
 #include "access.h"
@@ -9,10 +10,10 @@ struct server {
     struct access access;
     struct llama_model *model;
     const struct llama_vocab *vocab;
-    struct llama_context *ctx;
+    struct adapted_context generating, embedding; /* either may have no context */
     struct chat_template *chat;
-    struct engine *engine; /* NULL, like the template, in a server of embeddings or ranks */
-    struct adapters *adapters;
+    struct engine *engine; /* NULL, like the template, if no context generates */
+    struct adapters adapters;
     json_t *name; /* of the model */
     time_t started;
 };

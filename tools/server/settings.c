@@ -175,7 +175,7 @@ void settings_constrain(struct settings *settings, const char *grammar) {
     sampling->grammar_file = sampling->json_schema = sampling->json_schema_file = NULL;
 }
 
-bool settings_read(struct settings *settings, const struct server *server, const json_t *body) {
+bool settings_read(struct settings *settings, struct server *server, const json_t *body) {
     const struct server_options *options = server->options;
     const struct sampling_options *defaults = &options->sampling.options;
     *settings = (struct settings){
@@ -189,7 +189,7 @@ bool settings_read(struct settings *settings, const struct server *server, const
            read_breakers(sampling, body) && read_biases(sampling, server->vocab, body) &&
            sampling_options_check(sampling) && read_limits(settings, body, options->max_tokens) &&
            read_constraint(settings, body) && field_bool(body, "stream", &settings->stream) &&
-           adapters_read_scales(server->adapters, json_member(body, "lora"), &settings->scales);
+           adapters_read_scales(&server->adapters, json_member(body, "lora"), &settings->scales);
 }
 
 void settings_free(struct settings *settings) {

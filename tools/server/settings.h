@@ -20,7 +20,7 @@ struct settings {
 };
 
 /* Starts from the server's flags. Free it even if this fails. */
-bool settings_read(struct settings *settings, const struct server *server, const json_t *body);
+bool settings_read(struct settings *settings, struct server *server, const json_t *body);
 void settings_free(struct settings *settings);
 
 /* Makes `grammar`, which is borrowed, the only constraint. */
