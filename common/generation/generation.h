@@ -15,10 +15,12 @@ struct generation_request {
     const struct sampling_options *sampling;
     const char *const *stops; /* the text ends before the first of these to be completed */
     size_t n_stops;
-    int32_t max_tokens;       /* negative means no limit */
-    bool special;             /* spell out control tokens, other than the one that ends generation */
-    bool context_shift;       /* when the context is full, forget the older half of it and carry on */
-    bool no_reuse;            /* evaluate the whole prompt, whatever is kept */
+    int32_t max_tokens; /* negative means no limit */
+    bool special;       /* spell out control tokens, other than the one that ends generation */
+    bool context_shift; /* when the context is full, forget the older half of it and carry on */
+    bool no_reuse;      /* evaluate the whole prompt, whatever is kept */
+    bool is_pinned;     /* run in `slot`, which must exist, and wait for it if need be */
+    size_t slot;
     int32_t n_keep;           /* the prompt tokens that a shift keeps; negative means all */
     size_t chances_per_token; /* 0 records none; otherwise the sampled token and that many less one of the likeliest */
 };

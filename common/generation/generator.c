@@ -73,7 +73,7 @@ static void admit(struct workplace *workplace) {
         n_pages += job_pages(job);
         if (job_is_running(job)) continue;
         if (n_pages > workplace->n_pages || workplace->slots.n_busy + job->n_lanes > workplace->slots.count) return;
-        if (gains_by_waiting(workplace, job)) return;
+        if (gains_by_waiting(workplace, job) || (job->pinned && job->pinned->busy)) return;
         job_start(job);
     }
 }

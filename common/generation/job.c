@@ -68,6 +68,7 @@ struct generation *job_create(struct workplace *workplace, const struct generati
         .max_tokens = request->max_tokens,
         .chances_per_token = request->chances_per_token,
         .no_reuse = request->no_reuse,
+        .pinned = request->is_pinned ? &workplace->slots.all[request->slot] : NULL,
         .special = request->special,
         .context_shift = request->context_shift,
         .output = {.n_prompt = request->prompt->size},
@@ -89,7 +90,8 @@ struct generation *job_create(struct workplace *workplace, const struct generati
 
 void job_start(struct generation *job) {
     for (struct lane *lane = job->lanes; lane < job->lanes + job->n_lanes; lane++) {
-        lane->slot = slots_acquire(&job->workplace->slots, job->no_reuse ? &(struct tokens){0} : &lane->tokens);
+        const struct tokens *wanted = job->no_reuse ? &(struct tokens){0} : &lane->tokens;
+        lane->slot = slots_acquire_at(&job->workplace->slots, lane == job->lanes ? job->pinned : NULL, wanted);
     }
     job->output.slot = (size_t)job->lanes[LANE_MAIN].slot->id;
     if (job->started_us) return;

@@ -36,6 +36,7 @@ struct generation {
     int32_t max_tokens;
     size_t chances_per_token;
     bool special, context_shift, no_reuse;
+    struct slot *pinned;           /* optional: where its main lane must run */
     struct draft draft;            /* follows the main lane's last token in the current batch */
     struct text piece, characters; /* scratch */
     struct utf8_stream utf8;

@@ -87,6 +87,10 @@ static void recall(struct slots *slots, const struct tokens *wanted, size_t shar
 }
 
 struct slot *slots_acquire(struct slots *slots, const struct tokens *wanted) {
+    return slots_acquire_at(slots, NULL, wanted);
+}
+
+struct slot *slots_acquire_at(struct slots *slots, struct slot *chosen, const struct tokens *wanted) {
     assert(slots->n_busy < slots->count);
     size_t shared;
     best_slot(slots, wanted, &shared);
@@ -94,8 +98,8 @@ struct slot *slots_acquire(struct slots *slots, const struct tokens *wanted) {
     struct slot *best = best_slot(slots, wanted, &shared);
 
     /* A slot that mostly differs is another conversation's: leave it, and share its pages. */
-    const bool continues = !best->busy && 2 * shared > best->held.size;
-    struct slot *slot = continues ? best : least_recent_idle(slots, 0);
+    const bool continues = !best->busy && (!chosen || chosen == best) && 2 * shared > best->held.size;
+    struct slot *slot = continues ? best : chosen ? chosen : least_recent_idle(slots, 0);
     if (continues) {
         slots_truncate(slots, slot, shared);
     } else if (slot == best) {

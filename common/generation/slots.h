@@ -25,6 +25,9 @@ void slots_free(struct slots *slots);
 /* Returns an idle slot, of which there must be one, holding the longest start of `wanted` that a slot or the archive
  * has. That is never all of it, since its last token must be evaluated to get logits. */
 struct slot *slots_acquire(struct slots *slots, const struct tokens *wanted);
+
+/* The same with the idle slot `chosen`, unless that is NULL. */
+struct slot *slots_acquire_at(struct slots *slots, struct slot *chosen, const struct tokens *wanted);
 void slots_release(struct slots *slots, struct slot *slot);
 
 void slots_truncate(struct slots *slots, struct slot *slot, size_t size);

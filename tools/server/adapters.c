@@ -35,8 +35,8 @@ bool adapters_select(struct adapted_context *context, const struct adapter_scale
     bool differs = false;
     for (size_t i = 0; i < list->count; i++) differs |= wanted.values[i] != list->scales[i];
     if (!differs) return true;
-    if ((engine && !engine_drain(engine)) ||
-        llama_set_adapters_lora(context->ctx, list->loras, list->count, wanted.values) != 0) {
+    if (engine) engine_drain(engine);
+    if (llama_set_adapters_lora(context->ctx, list->loras, list->count, wanted.values) != 0) {
         return false;
     }
     memcpy(list->scales, wanted.values, sizeof wanted.values);

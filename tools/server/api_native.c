@@ -28,11 +28,11 @@ static json_t *describe_ending(struct completion *completion, struct choice *cho
     const char *type = at_word ? "word" : choice_is_cut_short(choice) ? "limit" : "eos";
     json_t *settings = settings_describe(&completion->settings);
     json_put(settings, "seed", json_integer(output->seed));
-    json_t *ending =
-        json_pack("{s:O, s:s, s:s, s:b, s:I, s:o, s:o}", "model", completion->server->name, "stop_type", type,
-                  "stopping_word", at_word ? completion->settings.stops[output->stop_index] : "", "truncated",
-                  completion->was_truncated || output->state == GENERATION_CONTEXT_FULL, "tokens_cached",
-                  (json_int_t)output->n_reused, "generation_settings", settings, "timings", timings_of(choice));
+    json_t *ending = json_pack(
+        "{s:i, s:O, s:s, s:s, s:b, s:I, s:o, s:o}", "id_slot", (int)output->slot, "model", completion->server->name,
+        "stop_type", type, "stopping_word", at_word ? completion->settings.stops[output->stop_index] : "", "truncated",
+        completion->was_truncated || output->state == GENERATION_CONTEXT_FULL, "tokens_cached",
+        (json_int_t)output->n_reused, "generation_settings", settings, "timings", timings_of(choice));
     json_t *part = describe(completion, choice, text, size, true);
     return json_keep_if(json_object_update_new(part, ending) == 0, part);
 }

@@ -51,23 +51,6 @@ bool route_props(struct call *call) {
                                       "audio", false, "build_info", "cria-" CRIA_VERSION));
 }
 
-/* Replies are not tied to slots, so this only tells how many are taken. */
-bool route_slots(struct call *call) {
-    const struct server *server = call->server;
-    if (!server->options->slots) return CALL_REFUSE(call, 404, "--no-slots turns this route off");
-    const size_t n_running = engine_stats(server->engine).n_running, n_slots = server->options->n_parallel;
-    if (n_running >= n_slots && http_parameter(call->request, "fail_on_no_slot")) {
-        return CALL_REFUSE(call, 503, "every slot is busy");
-    }
-    json_t *slots = json_array();
-    bool ok = true;
-    for (size_t id = 0; ok && id < n_slots; id++) {
-        ok = json_push(slots, json_pack("{s:i, s:I, s:b}", "id", (int)id, "n_ctx", context_size(server),
-                                        "is_processing", id < n_running));
-    }
-    return call_reply(call, json_keep_if(ok, slots));
-}
-
 bool route_metrics(struct call *call) {
     const struct engine_stats stats = engine_stats(call->server->engine);
     const double prompt_s = (double)stats.prompt_us / 1e6, reply_s = (double)stats.reply_us / 1e6;

@@ -63,6 +63,9 @@ static void describe_choice(const struct completion *completion, size_t index, s
         .max_tokens = settings->max_tokens,
         .special = completion->chat.format,
         .context_shift = completion->server->options->context_shift,
+        .no_reuse = !settings->reuses,
+        .is_pinned = settings->slot >= 0,
+        .slot = settings->slot,
         .n_keep = settings->n_keep,
         .chances_per_token = 1 + GGML_MIN(settings->n_top, llama_vocab_n_tokens(completion->server->vocab)),
     };

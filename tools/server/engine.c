@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "generation/kept.h"
+
 struct reply {
     struct generation *generation; /* NULL once it has ended */
     struct generation_output posted, collected;
@@ -112,6 +114,7 @@ static void post_reply(struct order *order, struct reply *reply, const struct gg
     }
     order->has_news |= reply->posted.tokens.size > n_posted || reply->posted.state != GENERATION_UNFINISHED;
     if (reply->posted.state == GENERATION_UNFINISHED) {
+        stats->is_busy[reply->posted.slot] |= reply->posted.has_started;
         ++*(reply->posted.has_started ? &stats->n_running : &stats->n_waiting);
         return;
     }
@@ -129,6 +132,7 @@ static bool is_unwanted(const struct order *order) {
 /* Needs the turn and the mutex. `failure` is that of a step, which ends the replies that took part. */
 static void post_news(struct engine *engine, const struct ggml_error *failure) {
     engine->stats.n_running = engine->stats.n_waiting = 0;
+    memset(engine->stats.is_busy, 0, sizeof engine->stats.is_busy);
     for (struct order **link = &engine->orders, *order; (order = *link);) {
         const bool cancels = is_unwanted(order);
         for (struct reply *reply = order->replies; reply < order->replies + order->count; reply++) {
@@ -155,14 +159,10 @@ static void step(struct engine *engine) {
     pthread_mutex_unlock(&engine->mutex);
 }
 
-bool engine_drain(struct engine *engine) {
+void engine_drain(struct engine *engine) {
     while (generator_is_busy(engine->generator)) step(engine);
     step(engine); /* posts the replies that ended as they were submitted */
-    struct generator *fresh = generator_create(engine->ctx);
-    if (!fresh) return false;
-    generator_free(engine->generator);
-    engine->generator = fresh;
-    return true;
+    generator_forget(engine->generator);
 }
 
 static bool wait_for_work(struct engine *engine) {

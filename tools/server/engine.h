@@ -6,7 +6,10 @@
 struct engine;
 struct order;
 
+enum { MAX_SLOTS = 256 };
+
 struct engine_stats {
+    bool is_busy[MAX_SLOTS];
     size_t n_running, n_waiting;
     size_t n_pages, n_free_pages;
     uint64_t n_steps, n_evaluated, n_reused, n_generated; /* the last three count finished replies */
@@ -30,7 +33,7 @@ struct generator *engine_take_turn(struct engine *engine);
 void engine_end_turn(struct engine *engine);
 
 /* Within a turn: finishes every reply, and forgets what the memory holds. */
-bool engine_drain(struct engine *engine);
+void engine_drain(struct engine *engine);
 
 /* Within a turn: starts all requests or none. They are cancelled when the peer of `socket` hangs up.
  * A full queue is GGML_ERROR_CANCELLED. */

@@ -32,11 +32,12 @@ json_t *timings_of(const struct choice *choice) {
                      n_reply = (json_int_t)output->tokens.size;
     const double prompt_ms = (double)output->prompt_us / 1e3, reply_ms = (double)output->reply_us / 1e3;
     const double n_timed = (double)GGML_MAX(n_reply - 1, 0);
-    return json_pack("{s:I, s:I, s:f, s:o, s:o, s:I, s:f, s:o, s:o}", "cache_n", (json_int_t)output->n_reused,
-                     "prompt_n", n_new, "prompt_ms", prompt_ms, "prompt_per_token_ms", ratio(prompt_ms, (double)n_new),
-                     "prompt_per_second", ratio(1e3 * (double)n_new, prompt_ms), "predicted_n", n_reply, "predicted_ms",
-                     reply_ms, "predicted_per_token_ms", ratio(reply_ms, n_timed), "predicted_per_second",
-                     ratio(1e3 * n_timed, reply_ms));
+    return json_pack("{s:I, s:I, s:I, s:I, s:f, s:o, s:o, s:I, s:f, s:o, s:o}", "draft_n",
+                     (json_int_t)output->n_drafted, "draft_n_accepted", (json_int_t)output->n_draft_accepted, "cache_n",
+                     (json_int_t)output->n_reused, "prompt_n", n_new, "prompt_ms", prompt_ms, "prompt_per_token_ms",
+                     ratio(prompt_ms, (double)n_new), "prompt_per_second", ratio(1e3 * (double)n_new, prompt_ms),
+                     "predicted_n", n_reply, "predicted_ms", reply_ms, "predicted_per_token_ms",
+                     ratio(reply_ms, n_timed), "predicted_per_second", ratio(1e3 * n_timed, reply_ms));
 }
 
 json_t *json_byte_values(const struct text *bytes) {

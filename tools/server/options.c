@@ -1,23 +1,28 @@
 #include "options.h"
 
 #include "embedding/flags.h"
+#include "engine.h"
 #include "flags/tool.h"
 
 enum { DEFAULT_PORT = 8080, EDITOR_PORT = 8012 };
 
 /* Editor plug-ins expect these models on this port. */
-#define FIM_PRESET(function, repository)                                                                               \
+#define FIM_PRESET(function, repository, draft_repository)                                                             \
     static bool function(void *user_options, const char *value) {                                                      \
         struct server_options *options = user_options;                                                                 \
         (void)value;                                                                                                   \
         options->model.source.repo = "ggml-org/" repository "-Q8_0-GGUF";                                              \
+        if (draft_repository) options->generator.draft.model.repo = (draft_repository);                                \
         if (options->http.port == DEFAULT_PORT) options->http.port = EDITOR_PORT;                                      \
         return true;                                                                                                   \
     }
-FIM_PRESET(use_qwen_1_5b, "Qwen2.5-Coder-1.5B")
-FIM_PRESET(use_qwen_3b, "Qwen2.5-Coder-3B")
-FIM_PRESET(use_qwen_7b, "Qwen2.5-Coder-7B")
-FIM_PRESET(use_qwen_30b, "Qwen3-Coder-30B-A3B-Instruct")
+#define SMALLEST_QWEN "ggml-org/Qwen2.5-Coder-0.5B-Q8_0-GGUF"
+FIM_PRESET(use_qwen_1_5b, "Qwen2.5-Coder-1.5B", NULL)
+FIM_PRESET(use_qwen_3b, "Qwen2.5-Coder-3B", NULL)
+FIM_PRESET(use_qwen_7b, "Qwen2.5-Coder-7B", NULL)
+FIM_PRESET(use_qwen_30b, "Qwen3-Coder-30B-A3B-Instruct", NULL)
+FIM_PRESET(use_qwen_7b_drafted, "Qwen2.5-Coder-7B", SMALLEST_QWEN)
+FIM_PRESET(use_qwen_14b_drafted, "Qwen2.5-Coder-14B", SMALLEST_QWEN)
 
 #define FIELD(name) FLAG_FIELD(struct server_options, name)
 static const struct flag network_flags[] = {
@@ -42,7 +47,7 @@ static const struct flag network_flags[] = {
 static const struct flag serving_flags[] = {
     {"-a --alias", "NAME", "the model's name in replies (default: its file's or repository's)", FIELD(alias),
      .env = "LLAMA_ARG_ALIAS"},
-    {"-np --parallel", "N", "most replies that are generated at once", FIELD(n_parallel), FLAG_RANGE(-1, 256),
+    {"-np --parallel", "N", "most replies that are generated at once", FIELD(n_parallel), FLAG_RANGE(-1, MAX_SLOTS),
      .env = "LLAMA_ARG_N_PARALLEL"},
     {"--max-queue", "N", "most replies that wait beyond those; further requests get 503", FIELD(max_queue),
      FLAG_AT_LEAST(0), .env = "LLAMA_ARG_MAX_QUEUE"},
@@ -56,11 +61,14 @@ static const struct flag serving_flags[] = {
     {"--embedding --embeddings", NULL, "also give embeddings", FIELD(embeds), .env = "LLAMA_ARG_EMBEDDINGS"},
     {"--rerank --reranking", NULL, "rank documents, and generate no text", FIELD(ranks), .env = "LLAMA_ARG_RERANKING"},
     {"--lora-init-without-apply", NULL, "load the adapters with a scale of zero", FIELD(adapters_start_off)},
+    {"--slot-save-path", "FOLDER", "let clients save and restore slots there", FIELD(slot_folder)},
     {"--spm-infill", NULL, "in /infill, put the suffix before the prefix", FIELD(spm_infill)},
     {"--fim-qwen-1.5b-default", NULL, "serve Qwen2.5-Coder 1.5B for editors, on port 8012", .apply = use_qwen_1_5b},
     {"--fim-qwen-3b-default", NULL, "the same with 3B", .apply = use_qwen_3b},
     {"--fim-qwen-7b-default", NULL, "the same with 7B", .apply = use_qwen_7b},
     {"--fim-qwen-30b-default", NULL, "the same with Qwen3-Coder 30B-A3B", .apply = use_qwen_30b},
+    {"--fim-qwen-7b-spec", NULL, "the same with 7B, and 0.5B drafting for it", .apply = use_qwen_7b_drafted},
+    {"--fim-qwen-14b-spec", NULL, "the same with 14B", .apply = use_qwen_14b_drafted},
     {"-cb --cont-batching", NULL, "no effect: batching is always continuous", FLAG_IGNORED},
     {"--cache-reuse", "N", "no effect: common prefixes are always reused", FLAG_IGNORED},
 };

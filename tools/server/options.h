@@ -18,7 +18,7 @@ struct server_options {
     struct sampling_flags sampling;
     struct generator_options generator;
     struct chat_options chat;
-    const char *alias, *api_keys, *api_key_file, *cors_origins;
+    const char *alias, *api_keys, *api_key_file, *cors_origins, *slot_folder;
     int32_t n_parallel, max_queue, max_tokens, n_keep;
     bool context_shift, page, slots, spm_infill, embeds, ranks, adapters_start_off;
 };

@@ -34,6 +34,7 @@ static const struct route {
     {"GET", "/models/*", route_model, 0},
     {"GET", "/props", route_props, 0},
     {"GET", "/slots", route_slots, NEEDS_ENGINE},
+    {"POST", "/slots/*", route_slot_action, NEEDS_ENGINE},
     {"GET", "/metrics", route_metrics, NEEDS_ENGINE},
     {"GET", "/", route_page, NEEDS_NO_KEY},
     {"GET", "/page/*", route_page, NEEDS_NO_KEY},

@@ -33,7 +33,9 @@ bool route_health(struct call *call);
 bool route_models(struct call *call);
 bool route_model(struct call *call);
 bool route_props(struct call *call);
-bool route_slots(struct call *call);
 bool route_metrics(struct call *call);
+
+bool route_slots(struct call *call);
+bool route_slot_action(struct call *call);
 
 bool route_page(struct call *call);

@@ -26,7 +26,8 @@ static bool prepare_generation(struct server *server) {
     const struct server_options *options = server->options;
     server->chat = check_sampling(server) ? chat_template_load(server->model, &options->chat) : NULL;
     if (!server->chat) return false;
-    server->engine = engine_create(server->generating.ctx, &options->generator, (size_t)options->n_parallel + options->max_queue);
+    server->engine =
+        engine_create(server->generating.ctx, &options->generator, (size_t)options->n_parallel + options->max_queue);
     return server->engine;
 }
 
@@ -46,12 +47,12 @@ static void close_context(struct adapted_context *context) {
     *context = (struct adapted_context){0};
 }
 
-/* A model that pools by itself is made for embeddings or ranks, so it needs no flag. */
+/* An encoder, or a model that pools by itself, is made for embeddings or ranks, so it needs no flag. */
 static bool prepare(struct server *server) {
     const struct server_options *options = server->options;
-    if (llama_model_has_decoder(server->model) && !open_context(server, &server->generating, false)) return false;
-    const bool generates =
-        server->generating.ctx && llama_pooling_type(server->generating.ctx) == LLAMA_POOLING_TYPE_NONE;
+    if (!open_context(server, &server->generating, false)) return false;
+    const bool generates = llama_get_causal_attn(server->generating.ctx) &&
+                           llama_pooling_type(server->generating.ctx) == LLAMA_POOLING_TYPE_NONE;
     if (!generates) close_context(&server->generating);
     if ((options->embeds || !generates) && !open_context(server, &server->embedding, true)) return false;
     adapters_init(&server->adapters, generates ? &server->generating.list : &server->embedding.list,

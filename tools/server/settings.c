@@ -178,8 +178,13 @@ void settings_constrain(struct settings *settings, const char *grammar) {
 bool settings_read(struct settings *settings, struct server *server, const json_t *body) {
     const struct server_options *options = server->options;
     const struct sampling_options *defaults = &options->sampling.options;
-    *settings = (struct settings){
-        .sampling = *defaults, .max_tokens = -1, .n_keep = options->n_keep, .n_choices = 1, .n_top = -1};
+    *settings = (struct settings){.sampling = *defaults,
+                                  .max_tokens = -1,
+                                  .n_keep = options->n_keep,
+                                  .n_choices = 1,
+                                  .n_top = -1,
+                                  .slot = -1,
+                                  .reuses = true};
     struct sampling_options *sampling = &settings->sampling;
     sampling->biases_capacity = sampling->n_biases;
     sampling->biases =
@@ -189,6 +194,8 @@ bool settings_read(struct settings *settings, struct server *server, const json_
            read_breakers(sampling, body) && read_biases(sampling, server->vocab, body) &&
            sampling_options_check(sampling) && read_limits(settings, body, options->max_tokens) &&
            read_constraint(settings, body) && field_bool(body, "stream", &settings->stream) &&
+           field_bool(body, "cache_prompt", &settings->reuses) &&
+           field_int(body, "id_slot", -1, options->n_parallel - 1, &settings->slot) &&
            adapters_read_scales(&server->adapters, json_member(body, "lora"), &settings->scales);
 }
 

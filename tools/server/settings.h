@@ -16,7 +16,8 @@ struct settings {
     const json_t *schema; /* optional: what the reply must satisfy */
     json_t *any_object;   /* owns it, if the request gave none of its own */
     struct adapter_scales scales;
-    bool stream, truncate;
+    int32_t slot; /* -1 is any */
+    bool reuses, stream, truncate;
 };
 
 /* Starts from the server's flags. Free it even if this fails. */

@@ -144,6 +144,7 @@ LLAMA_API void llama_set_embeddings(struct llama_context *ctx, bool embeddings);
 /* While off, a token also sees the later tokens of its sequence in the batch, which are then computed at once even if
  * they exceed n_ubatch. An encoder is never causal. */
 LLAMA_API void llama_set_causal_attn(struct llama_context *ctx, bool causal_attn);
+LLAMA_API bool llama_get_causal_attn(const struct llama_context *ctx);
 
 /* These have no effect: llama_decode returns when it is done, and no graph needs warming up. */
 LLAMA_API void llama_synchronize(struct llama_context *ctx);

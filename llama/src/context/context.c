@@ -162,6 +162,8 @@ void llama_set_embeddings(struct llama_context *ctx, bool embeddings) {
     if (ctx) ctx->params.embeddings = embeddings;
 }
 
+bool llama_get_causal_attn(const struct llama_context *ctx) { return ctx && ctx->is_causal; }
+
 void llama_set_causal_attn(struct llama_context *ctx, bool causal_attn) {
     if (ctx) ctx->is_causal = causal_attn && !ctx->model->arch->is_encoder;
 }

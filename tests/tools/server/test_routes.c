@@ -254,6 +254,40 @@ static void text_and_tokens_convert_and_gaps_fill(void **state) {
     assert_int_equal(integer_at(reply, "timings/cache_n"), 5);
 }
 
+static void slots_are_saved_restored_and_kept_in_their_folder(void **state) {
+    (void)state;
+#define IN_SLOT(id) "{'prompt': 'a prompt', 'n_predict': 1, 'id_slot': " #id "}"
+    struct web_server saver = SERVE(counter, "--slot-save-path", test_scratch_path("slots"));
+    const json_t *first = web_post(&saver, "/completion", IN_SLOT(3));
+    const json_int_t size = integer_at(first, "tokens_evaluated");
+    assert_int_equal(integer_at(first, "id_slot"), 3);
+    assert_int_equal(integer_at(web_post(&saver, "/completion", IN_SLOT(5)), "id_slot"), 5);
+    assert_int_equal(integer_at(web_post(&saver, "/slots/3?action=save", "{'filename': 'a.bin'}"), "n_saved"), size);
+    assert_int_equal(integer_at(web_post(&saver, "/slots/3?action=erase", ""), "n_erased"), size);
+    web_stop(&saver);
+
+    saver = SERVE(counter, "--slot-save-path", test_scratch_path("slots"));
+    assert_int_equal(integer_at(web_post(&saver, "/slots/0?action=restore", "{'filename': 'a.bin'}"), "n_restored"),
+                     size);
+    test_write_file("slots/bad.bin", "not a state", strlen("not a state"));
+    static const char *const refused[][2] = {
+        {"/slots/0?action=save", "{'filename': '../a.bin'}"},
+        {"/slots/0?action=save", "{'filename': '..'}"},
+        {"/slots/0?action=restore", "{'filename': 'absent.bin'}"},
+        {"/slots/0?action=restore", "{'filename': 'bad.bin'}"},
+        {"/slots/8?action=erase", ""},
+        {"/slots/0", ""},
+    };
+    for (size_t i = 0; i < GGML_COUNTOF(refused); i++) {
+        assert_int_equal(web_send(&saver, refused[i][0], refused[i][1], NULL).status, 400);
+    }
+    assert_int_equal(integer_at(web_post(&saver, "/completion", IN_SLOT(-1)), "timings/cache_n"), size - 1);
+    const json_t *afresh =
+        web_post(&saver, "/completion", "{'prompt': 'a prompt', 'n_predict': 1, 'cache_prompt': false}");
+    assert_int_equal(integer_at(afresh, "timings/cache_n"), 0);
+    web_stop(&saver);
+}
+
 static void status_routes_describe_the_server(void **state) {
     (void)state;
     assert_string_equal(string_at(post("/health", NULL), "status"), "ok");
@@ -356,6 +390,7 @@ int main(void) {
         cmocka_unit_test(a_response_format_is_enforced_or_refused),
         cmocka_unit_test(an_overlong_prompt_is_refused_or_truncated),
         cmocka_unit_test(text_and_tokens_convert_and_gaps_fill),
+        cmocka_unit_test(slots_are_saved_restored_and_kept_in_their_folder),
         cmocka_unit_test(status_routes_describe_the_server),
         cmocka_unit_test(mistakes_get_a_4xx_in_their_apis_shape),
         cmocka_unit_test(no_value_of_the_wrong_kind_is_a_server_error),
