@@ -60,7 +60,7 @@ def compare(model: Path, tokenizer: Tokenizer | None, ours: Path, peer: Path, ro
             times[2].append(tokenizers_seconds(tokenizer, text))
     rates = [len(text.encode()) / MEGABYTE / statistics.median(seconds) for seconds in times if seconds]
     ratios = [statistics.median(b / a for a, b in zip(times[0], side, strict=True)) for side in times[1:] if side]
-    others = [f"{rate:.2f} ({ratio:.0f}×)" for rate, ratio in zip(rates[1:], ratios, strict=True)]
+    others = [f"{rate:.2f} ({ratio:.1f}×)" for rate, ratio in zip(rates[1:], ratios, strict=True)]
     others += [] if tokenizer else [""]
     runs = [f"{slowest_run(ours, model, size * MEGABYTE):.2f}" for size in (1, 10)]
     return [model.stem, f"{rates[0]:.0f}", *others, *runs]

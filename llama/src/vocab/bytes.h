@@ -90,6 +90,20 @@ static inline bool is_white_space(int32_t code) {
     return category >= UTF8PROC_CATEGORY_ZS && category <= UTF8PROC_CATEGORY_ZP;
 }
 
+static inline bool is_printable_ascii(char byte) { return byte >= ' ' && byte <= '~'; }
+
+/* Adding sets a byte's top bit if it is over '~', and subtracting if it is under a space. */
+static inline size_t printable_prefix_size(const char *data, size_t size) {
+    const uint64_t ones = 0x0101010101010101U;
+    size_t length = 0;
+    for (uint64_t chunk; length + sizeof chunk <= size; length += sizeof chunk) {
+        memcpy(&chunk, data + length, sizeof chunk);
+        if ((chunk | (chunk + ones) | (chunk - ones * ' ')) & ones * FIRST_NON_ASCII) break;
+    }
+    while (length < size && is_printable_ascii(data[length])) length++;
+    return length;
+}
+
 static inline size_t ascii_prefix_size(const char *data, size_t size) {
     size_t length = 0;
     for (uint64_t chunk; length + sizeof chunk <= size; length += sizeof chunk) {

@@ -42,10 +42,15 @@ bool wordpiece_encode(struct encoder *encoder, const char *word, size_t size) {
     for (size_t i = 0; i < size; i++) n_chars += !is_continuation_byte(word[i]);
     if ((double)n_chars > encoder->vocab->max_word_chars) return replace_with_unknown(encoder, first_token);
 
-    char *text = encoder_scratch(encoder, size + 1);
+    /* Most words are tokens, and the table finds those with fewer cache misses than the trie. */
+    char *text = encoder_scratch(encoder, SPACE_MARK_SIZE + size);
     if (!text) return false;
+    memcpy(mempcpy(text, SPACE_MARK, SPACE_MARK_SIZE), word, size);
+    const llama_token whole = token_find(&encoder->vocab->tokens, text, SPACE_MARK_SIZE + size);
+    if (token_has(&encoder->vocab->tokens, whole, LLAMA_TOKEN_ATTR_NORMAL)) return encoder_emit(encoder, whole);
+
+    text += SPACE_MARK_SIZE - 1;
     text[0] = WORD_START;
-    memcpy(text + 1, word, size);
     for (size_t start = 0; start <= size;) {
         struct trie_walk walk = {.text = text + start, .size = size + 1 - start};
         const llama_token token = token_trie_longest(&encoder->vocab->words, &walk);

@@ -32,11 +32,11 @@ static const struct step_kind {
     {"squeeze_spaces", step_squeeze_spaces, NO_ARGUMENT, NULL},
     {"mark_spaces", step_mark_spaces, NO_ARGUMENT, NULL},
     {"byte_alphabet", step_byte_alphabet, NO_ARGUMENT, NULL},
-    {"drop_accents", step_replace, PATTERN_THEN_TEXT, "\\p{Mn}+\n"},
-    {"drop_controls", step_replace, PATTERN_THEN_TEXT,
+    {"drop_accents", step_replace_unusual, PATTERN_THEN_TEXT, "\\p{Mn}+\n"},
+    {"drop_controls", step_replace_unusual, PATTERN_THEN_TEXT,
      "[\\x00-\\x08\\x0B\\x0C\\x0E-\\x1F\\x7F-\\x{9F}\\p{Cf}\\p{Co}\\x{FFFD}]+\n"},
-    {"plain_spaces", step_replace, PATTERN_THEN_TEXT, "(?! )\\s\n "},
-    {"space_ideographs", step_surround, PATTERN_THEN_TEXT,
+    {"plain_spaces", step_replace_unusual, PATTERN_THEN_TEXT, "(?! )\\s\n "},
+    {"space_ideographs", step_surround_unusual, PATTERN_THEN_TEXT,
      "[\\x{3400}-\\x{4DBF}\\x{4E00}-\\x{9FFF}\\x{F900}-\\x{FAFF}\\x{20000}-\\x{2A6DF}\\x{2A700}-\\x{2B81F}"
      "\\x{2B920}-\\x{2CEAF}\\x{2F800}-\\x{2FA1F}]\n "},
 
@@ -48,7 +48,7 @@ static const struct step_kind {
     {"split_at_spaces", step_split_at_spaces, NO_ARGUMENT, NULL},
     {"split_at_marks", step_split_at_marks, NO_ARGUMENT, NULL},
     {"split_between_words", step_split_between_words, NO_ARGUMENT, NULL},
-    {"bert_words", step_keep, PATTERN, "[^\\s" BERT_PUNCTUATION "]+|[" BERT_PUNCTUATION "]"},
+    {"bert_words", step_bert_words, PATTERN, "[^\\s" BERT_PUNCTUATION "]+|[" BERT_PUNCTUATION "]"},
     {"gpt2_words", step_isolate, PATTERN,
      "'s|'t|'re|'ve|'m|'ll|'d| ?\\p{L}+| ?\\p{N}+| ?[^\\s\\p{L}\\p{N}]+|\\s+(?!\\S)|\\s+"},
 };

@@ -89,10 +89,16 @@ static inline struct byte_buffer *step_output(struct encoder *encoder, const str
 }
 
 static inline bool step_pass_output(struct encoder *encoder, const struct step *step, struct piece original) {
-    const struct byte_buffer *output = &encoder->rewritten[step->index];
+    struct byte_buffer *output = &encoder->rewritten[step->index];
     if (output->size > encoder->max_piece_size) {
         return ggml_set_error(GGML_ERROR_LIMIT, "the tokenizer's normaliser grew the text past %zu bytes",
                               encoder->max_piece_size);
+    }
+    /* The previous step's result is used up, and touching fresh memory costs more than most steps do. */
+    struct byte_buffer *spent = step->index ? output - 1 : NULL, *next = output + 1;
+    if (spent && spent->data == original.data && spent->size == original.size && !next->data) {
+        *next = (struct byte_buffer){spent->data, 0, spent->capacity};
+        *spent = (struct byte_buffer){0};
     }
     return step_pass(encoder, step, (struct piece){output->data, output->size, original.starts_text});
 }
@@ -101,8 +107,8 @@ static inline bool step_pass_output(struct encoder *encoder, const struct step *
 step_function step_added_tokens, step_normalized_added_tokens, step_late_added_tokens;
 
 /* rewrite.c */
-step_function step_replace, step_surround, step_prepend, step_ensure_prefix, step_ensure_first_prefix,
-    step_squeeze_spaces, step_mark_spaces;
+step_function step_replace, step_replace_unusual, step_surround_unusual, step_prepend, step_ensure_prefix,
+    step_ensure_first_prefix, step_squeeze_spaces, step_mark_spaces;
 
 /* unicode_forms.c */
 step_function step_nfc, step_nfd, step_nfkc, step_nfkd, step_lowercase;
@@ -111,8 +117,8 @@ step_function step_nfc, step_nfd, step_nfkc, step_nfkd, step_lowercase;
 step_function step_charsmap, step_charsmap_by_grapheme;
 
 /* split.c */
-step_function step_isolate, step_keep, step_drop, step_join_previous, step_join_next, step_split_at_spaces,
-    step_split_at_marks, step_split_between_words;
+step_function step_isolate, step_keep, step_bert_words, step_drop, step_join_previous, step_join_next,
+    step_split_at_spaces, step_split_at_marks, step_split_between_words;
 
 /* byte_alphabet.c */
 step_function step_byte_alphabet;

@@ -5,26 +5,44 @@ static bool append_argument(struct byte_buffer *out, const struct step *step) {
     return buffer_append(out, step->text.data, step->text.size);
 }
 
-static bool rewrite_matches(struct encoder *encoder, const struct step *step, struct piece piece, bool keep_match) {
-    struct byte_buffer *out = step_output(encoder, step);
-    struct pattern_scan scan = {.text = piece.data, .size = piece.size};
+static bool append_rewritten(struct encoder *encoder, const struct step *step, const char *text, size_t size,
+                             bool keep_match) {
+    struct byte_buffer *out = &encoder->rewritten[step->index];
+    struct pattern_scan scan = {.text = text, .size = size};
     while (out->size <= encoder->max_piece_size && pattern_next(&step->pattern, &encoder->matcher, &scan)) {
-        const size_t size = scan.end - scan.start;
-        if (!scan.is_match && size == piece.size) return step_pass(encoder, step, piece);
         if (scan.is_match && !append_argument(out, step)) return false;
         if (scan.is_match && !keep_match) continue;
-        if (!buffer_append(out, piece.data + scan.start, size)) return false;
+        if (!buffer_append(out, text + scan.start, scan.end - scan.start)) return false;
         if (scan.is_match && !append_argument(out, step)) return false;
     }
-    return !scan.failed && step_pass_output(encoder, step, piece);
+    return !scan.failed;
 }
 
 bool step_replace(struct encoder *encoder, const struct step *step, struct piece piece) {
-    return rewrite_matches(encoder, step, piece, false);
+    step_output(encoder, step);
+    return append_rewritten(encoder, step, piece.data, piece.size, false) && step_pass_output(encoder, step, piece);
 }
 
-bool step_surround(struct encoder *encoder, const struct step *step, struct piece piece) {
-    return rewrite_matches(encoder, step, piece, true);
+/* For patterns that look at one character at a time and match no printable ASCII, which is most of many texts. */
+static bool rewrite_unusual(struct encoder *encoder, const struct step *step, struct piece piece, bool keep_match) {
+    struct byte_buffer *out = step_output(encoder, step);
+    for (size_t start = 0, end; start < piece.size; start = end) {
+        const size_t n_usual = printable_prefix_size(piece.data + start, piece.size - start);
+        if (n_usual == piece.size) return step_pass(encoder, step, piece);
+        if (!buffer_append(out, piece.data + start, n_usual)) return false;
+        end = start += n_usual;
+        while (end < piece.size && !is_printable_ascii(piece.data[end])) end++;
+        if (!append_rewritten(encoder, step, piece.data + start, end - start, keep_match)) return false;
+    }
+    return step_pass_output(encoder, step, piece);
+}
+
+bool step_replace_unusual(struct encoder *encoder, const struct step *step, struct piece piece) {
+    return rewrite_unusual(encoder, step, piece, false);
+}
+
+bool step_surround_unusual(struct encoder *encoder, const struct step *step, struct piece piece) {
+    return rewrite_unusual(encoder, step, piece, true);
 }
 
 bool step_prepend(struct encoder *encoder, const struct step *step, struct piece piece) {

@@ -18,6 +18,24 @@ bool step_keep(struct encoder *encoder, const struct step *step, struct piece pi
     return pass_parts(encoder, step, piece, true, false);
 }
 
+static bool is_ascii_word_byte(char byte) { return (uint8_t)((byte | ' ') - 'a') < 26 || (uint8_t)(byte - '0') < 10; }
+
+/* In printable ASCII, a word is letters and digits or else one mark. The pattern decides the rest, up to a space. */
+bool step_bert_words(struct encoder *encoder, const struct step *step, struct piece piece) {
+    for (size_t start = 0, end; start < piece.size; start = end + (end < piece.size && piece.data[end] == ' ')) {
+        for (end = start; end < piece.size && is_ascii_word_byte(piece.data[end]);) end++;
+        if (end == piece.size || is_printable_ascii(piece.data[end])) {
+            end += end == start && piece.data[end] != ' ';
+            if (!step_pass_part(encoder, step, piece, start, end)) return false;
+            continue;
+        }
+        while (end < piece.size && piece.data[end] != ' ') end++;
+        const struct piece rest = {piece.data + start, end - start, piece.starts_text && !start};
+        if (!step_keep(encoder, step, rest)) return false;
+    }
+    return true;
+}
+
 bool step_drop(struct encoder *encoder, const struct step *step, struct piece piece) {
     return pass_parts(encoder, step, piece, false, true);
 }

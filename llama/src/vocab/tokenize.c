@@ -1,18 +1,39 @@
 /* Text to tokens: the framing around the pipeline, and the cache in front of its model. */
 #include "vocab/state.h"
 
-enum { MAX_CACHED_WORD = 26, MAX_CACHE_BITS = 15, TEXT_BYTES_PER_CACHE_SLOT = 8 };
+enum { MAX_CACHED_WORD = 24, MAX_CACHE_BITS = 14, TEXT_BYTES_PER_CACHE_SLOT = 8 };
 
-/* A word that this call has met, and where in the output its tokens are. */
-struct cached_word {
-    uint32_t first_token;
-    uint8_t n_tokens, size;
-    char text[MAX_CACHED_WORD];
+/* With its size, this spells a word. The parts may overlap, so that reading them takes no loop. */
+struct word_key {
+    uint64_t first, middle, last;
 };
 
+/* A word that this call has met, and its token or else where in the output its tokens are. */
+struct cached_word {
+    struct word_key key;
+    uint32_t token_or_index;
+    uint16_t n_tokens, size;
+};
+
+static struct word_key key_of(const char *word, size_t size) {
+    struct word_key key = {0};
+    if (size >= sizeof(uint64_t)) {
+        memcpy(&key.first, word, sizeof(uint64_t));
+        memcpy(&key.middle, word + (size - sizeof(uint64_t)) / 2, sizeof(uint64_t));
+        memcpy(&key.last, word + size - sizeof(uint64_t), sizeof(uint64_t));
+        return key;
+    }
+    /* Lengths fall unpredictably, so this repeats the last byte instead of branching. */
+#pragma GCC unroll 7
+    for (size_t i = 0; i < sizeof(uint64_t) - 1; i++)
+        key.first |= (uint64_t)(uint8_t)word[GGML_MIN(i, size - 1)] << 8 * i;
+    return key;
+}
+
 static bool repeat_tokens(struct encoder *encoder, const struct cached_word *cached) {
+    if (cached->n_tokens == 1) return encoder_emit(encoder, (llama_token)cached->token_or_index);
     for (size_t i = 0; i < cached->n_tokens; i++) {
-        if (!encoder_emit(encoder, encoder->tokens[cached->first_token + i])) return false;
+        if (!encoder_emit(encoder, encoder->tokens[cached->token_or_index + i])) return false;
     }
     return true;
 }
@@ -22,14 +43,17 @@ bool step_encode_word(struct encoder *encoder, const struct step *step, struct p
     const struct vocab_model *model = encoder->vocab->model;
     if (piece.size > MAX_CACHED_WORD) return model->encode_word(encoder, piece.data, piece.size);
 
-    struct cached_word *cached = &encoder->cache[hash_bytes(piece.data, piece.size) >> (64 - encoder->cache_bits)];
-    if (cached->size == piece.size && memcmp(cached->text, piece.data, piece.size) == 0) {
+    const struct word_key key = key_of(piece.data, piece.size);
+    const uint64_t hash = hash_number(key.first + piece.size + hash_number(key.middle + hash_number(key.last)));
+    struct cached_word *cached = &encoder->cache[hash >> (64 - encoder->cache_bits)];
+    if (cached->key.first == key.first && cached->key.middle == key.middle && cached->key.last == key.last &&
+        cached->size == piece.size)
         return repeat_tokens(encoder, cached);
-    }
-    const size_t first_token = encoder->n_tokens;
+
+    const size_t first = encoder->n_tokens;
     if (!model->encode_word(encoder, piece.data, piece.size)) return false;
-    *cached = (struct cached_word){first_token, encoder->n_tokens - first_token, piece.size, ""};
-    memcpy(cached->text, piece.data, piece.size);
+    const size_t count = encoder->n_tokens - first;
+    *cached = (struct cached_word){key, count == 1 ? (uint32_t)encoder->tokens[first] : first, count, piece.size};
     return true;
 }
 

@@ -107,14 +107,25 @@ static bool append_lowercase(struct byte_buffer *out, const char *bytes, struct 
            (next.code != CAPITAL_I_WITH_DOT || buffer_append_char(out, COMBINING_DOT_ABOVE));
 }
 
+/* Eight at a time: the two sums set a byte's top bit from 'A' on and from just past 'Z' on. */
+static void lower_ascii(const char *text, size_t size, char *lower) {
+    const uint64_t ones = 0x0101010101010101U, tops = ones * FIRST_NON_ASCII;
+    size_t i = 0;
+    for (uint64_t chunk; i + sizeof chunk <= size; i += sizeof chunk) {
+        memcpy(&chunk, text + i, sizeof chunk);
+        chunk |= ((chunk + tops - ones * 'A') & ~(chunk + tops - ones * ('Z' + 1)) & tops) >> 2;
+        memcpy(lower + i, &chunk, sizeof chunk);
+    }
+    for (; i < size; i++) lower[i] = (char)(text[i] + (text[i] >= 'A' && text[i] <= 'Z') * ('a' - 'A'));
+}
+
 bool step_lowercase(struct encoder *encoder, const struct step *step, struct piece piece) {
     struct byte_buffer *out = step_output(encoder, step);
     for (const char *text = piece.data, *end = text + piece.size; text < end;) {
         const size_t n_ascii = ascii_prefix_size(text, end - text);
         if (!buffer_make_room(out, n_ascii)) return false;
         char *lower = out->data + out->size;
-        for (size_t i = 0; i < n_ascii; i++)
-            lower[i] = (char)(text[i] + (text[i] >= 'A' && text[i] <= 'Z') * ('a' - 'A'));
+        lower_ascii(text, n_ascii, lower);
         out->size += n_ascii;
         text += n_ascii;
         if (text == end) break;
