@@ -37,6 +37,23 @@ GGML_API void ggml_backend_tensor_set_async(ggml_backend_t backend, struct ggml_
 GGML_API void ggml_backend_tensor_get_async(ggml_backend_t backend, const struct ggml_tensor *tensor, void *data,
                                             size_t offset, size_t size);
 GGML_API void ggml_backend_synchronize(ggml_backend_t backend);
+GGML_API void ggml_backend_tensor_copy_async(ggml_backend_t backend_src, ggml_backend_t backend_dst,
+                                             const struct ggml_tensor *src, struct ggml_tensor *dst);
+GGML_API void ggml_backend_tensor_set_2d_async(ggml_backend_t backend, struct ggml_tensor *tensor, const void *data,
+                                               size_t offset, size_t size, size_t n_copies, size_t stride_tensor,
+                                               size_t stride_data);
+GGML_API void ggml_backend_tensor_get_2d_async(ggml_backend_t backend, const struct ggml_tensor *tensor, void *data,
+                                               size_t offset, size_t size, size_t n_copies, size_t stride_tensor,
+                                               size_t stride_data);
+
+/* An event marks the work given to a backend so far. Waiting for it waits for that backend, which must still exist. */
+typedef struct ggml_backend_event *ggml_backend_event_t;
+
+GGML_API ggml_backend_event_t ggml_backend_event_new(ggml_backend_dev_t device);
+GGML_API void ggml_backend_event_free(ggml_backend_event_t event);
+GGML_API void ggml_backend_event_record(ggml_backend_event_t event, ggml_backend_t backend);
+GGML_API void ggml_backend_event_synchronize(ggml_backend_event_t event);
+GGML_API void ggml_backend_event_wait(ggml_backend_t backend, ggml_backend_event_t event);
 
 GGML_END_DECLS
 

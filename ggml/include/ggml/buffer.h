@@ -63,6 +63,11 @@ GGML_API enum ggml_status ggml_backend_buffer_init_tensor(ggml_backend_buffer_t 
 GGML_API void ggml_backend_tensor_set(struct ggml_tensor *tensor, const void *data, size_t offset, size_t size);
 GGML_API void ggml_backend_tensor_get(const struct ggml_tensor *tensor, void *data, size_t offset, size_t size);
 GGML_API void ggml_backend_tensor_memset(struct ggml_tensor *tensor, uint8_t value, size_t offset, size_t size);
+/* `n_copies` pieces of `size` bytes, which lie `stride_tensor` and `stride_data` bytes apart. */
+GGML_API void ggml_backend_tensor_set_2d(struct ggml_tensor *tensor, const void *data, size_t offset, size_t size,
+                                         size_t n_copies, size_t stride_tensor, size_t stride_data);
+GGML_API void ggml_backend_tensor_get_2d(const struct ggml_tensor *tensor, void *data, size_t offset, size_t size,
+                                         size_t n_copies, size_t stride_tensor, size_t stride_data);
 /* The two must agree in type, shape and strides. */
 GGML_API void ggml_backend_tensor_copy(const struct ggml_tensor *src, struct ggml_tensor *dst);
 

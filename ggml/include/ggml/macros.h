@@ -23,6 +23,7 @@
 #endif
 
 #define GGML_UNUSED(x) (void)(x)
+#define GGML_UNREACHABLE() __builtin_unreachable()
 #define GGML_COUNTOF(array) (sizeof(array) / sizeof((array)[0]))
 #define GGML_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define GGML_MAX(a, b) ((a) > (b) ? (a) : (b))

@@ -30,7 +30,7 @@ GGML_API struct ggml_tensor *ggml_cont_4d(struct ggml_context *ctx, struct ggml_
 GGML_API struct ggml_tensor *ggml_concat(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b,
                                          int dim);
 
-/* Arithmetic, with any strides. `b` is repeated to the shape of `a`. */
+/* Arithmetic on F32, F16 and BF16, with any strides. `b` is repeated to the shape of `a`, whose type the result has. */
 
 GGML_API struct ggml_tensor *ggml_add(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b);
 GGML_API struct ggml_tensor *ggml_add_inplace(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b);
@@ -41,6 +41,13 @@ GGML_API struct ggml_tensor *ggml_mul_inplace(struct ggml_context *ctx, struct g
 GGML_API struct ggml_tensor *ggml_div(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b);
 GGML_API struct ggml_tensor *ggml_div_inplace(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b);
 
+/* The sum in `type`. `a` may be quantized. */
+GGML_API struct ggml_tensor *ggml_add_cast(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b,
+                                           enum ggml_type type);
+/* Adds to each row of `a` {k, used, n} the row of `b` {k, experts} that `ids` {used, n} (I32) picks. */
+GGML_API struct ggml_tensor *ggml_add_id(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b,
+                                         struct ggml_tensor *ids);
+
 /* a * s + b */
 GGML_API struct ggml_tensor *ggml_scale(struct ggml_context *ctx, struct ggml_tensor *a, float s);
 GGML_API struct ggml_tensor *ggml_scale_inplace(struct ggml_context *ctx, struct ggml_tensor *a, float s);
@@ -50,54 +57,7 @@ GGML_API struct ggml_tensor *ggml_scale_bias_inplace(struct ggml_context *ctx, s
 /* Limits each value to [min, max]. It writes over `a`, and returns a view of it. */
 GGML_API struct ggml_tensor *ggml_clamp(struct ggml_context *ctx, struct ggml_tensor *a, float min, float max);
 
-/* Functions of each value. gelu is the tanh form and gelu_erf the exact one; gelu_quick is x * sigmoid(1.702 * x);
- * softplus is ln(1 + exp(x)). */
-
-GGML_API struct ggml_tensor *ggml_unary(struct ggml_context *ctx, struct ggml_tensor *a, enum ggml_unary_op op);
-GGML_API struct ggml_tensor *ggml_unary_inplace(struct ggml_context *ctx, struct ggml_tensor *a, enum ggml_unary_op op);
-GGML_API struct ggml_tensor *ggml_neg(struct ggml_context *ctx, struct ggml_tensor *a);
-GGML_API struct ggml_tensor *ggml_neg_inplace(struct ggml_context *ctx, struct ggml_tensor *a);
-GGML_API struct ggml_tensor *ggml_relu(struct ggml_context *ctx, struct ggml_tensor *a);
-GGML_API struct ggml_tensor *ggml_relu_inplace(struct ggml_context *ctx, struct ggml_tensor *a);
-GGML_API struct ggml_tensor *ggml_tanh(struct ggml_context *ctx, struct ggml_tensor *a);
-GGML_API struct ggml_tensor *ggml_tanh_inplace(struct ggml_context *ctx, struct ggml_tensor *a);
-GGML_API struct ggml_tensor *ggml_sigmoid(struct ggml_context *ctx, struct ggml_tensor *a);
-GGML_API struct ggml_tensor *ggml_sigmoid_inplace(struct ggml_context *ctx, struct ggml_tensor *a);
-GGML_API struct ggml_tensor *ggml_exp(struct ggml_context *ctx, struct ggml_tensor *a);
-GGML_API struct ggml_tensor *ggml_exp_inplace(struct ggml_context *ctx, struct ggml_tensor *a);
-GGML_API struct ggml_tensor *ggml_silu(struct ggml_context *ctx, struct ggml_tensor *a);
-GGML_API struct ggml_tensor *ggml_silu_inplace(struct ggml_context *ctx, struct ggml_tensor *a);
-GGML_API struct ggml_tensor *ggml_gelu(struct ggml_context *ctx, struct ggml_tensor *a);
-GGML_API struct ggml_tensor *ggml_gelu_inplace(struct ggml_context *ctx, struct ggml_tensor *a);
-GGML_API struct ggml_tensor *ggml_gelu_quick(struct ggml_context *ctx, struct ggml_tensor *a);
-GGML_API struct ggml_tensor *ggml_gelu_quick_inplace(struct ggml_context *ctx, struct ggml_tensor *a);
-GGML_API struct ggml_tensor *ggml_gelu_erf(struct ggml_context *ctx, struct ggml_tensor *a);
-GGML_API struct ggml_tensor *ggml_gelu_erf_inplace(struct ggml_context *ctx, struct ggml_tensor *a);
-GGML_API struct ggml_tensor *ggml_softplus(struct ggml_context *ctx, struct ggml_tensor *a);
-GGML_API struct ggml_tensor *ggml_softplus_inplace(struct ggml_context *ctx, struct ggml_tensor *a);
-
-/* Gated units: f(gate) * value. A row of `a` holds the gate and then the value, or the reverse if swapped.
- * The split forms take the gate from `a` and the value from `b`. */
-
-GGML_API struct ggml_tensor *ggml_glu(struct ggml_context *ctx, struct ggml_tensor *a, enum ggml_glu_op op,
-                                      bool swapped);
-GGML_API struct ggml_tensor *ggml_glu_split(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b,
-                                            enum ggml_glu_op op);
-GGML_API struct ggml_tensor *ggml_reglu(struct ggml_context *ctx, struct ggml_tensor *a);
-GGML_API struct ggml_tensor *ggml_reglu_swapped(struct ggml_context *ctx, struct ggml_tensor *a);
-GGML_API struct ggml_tensor *ggml_reglu_split(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b);
-GGML_API struct ggml_tensor *ggml_geglu(struct ggml_context *ctx, struct ggml_tensor *a);
-GGML_API struct ggml_tensor *ggml_geglu_swapped(struct ggml_context *ctx, struct ggml_tensor *a);
-GGML_API struct ggml_tensor *ggml_geglu_split(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b);
-GGML_API struct ggml_tensor *ggml_geglu_erf(struct ggml_context *ctx, struct ggml_tensor *a);
-GGML_API struct ggml_tensor *ggml_geglu_erf_swapped(struct ggml_context *ctx, struct ggml_tensor *a);
-GGML_API struct ggml_tensor *ggml_geglu_erf_split(struct ggml_context *ctx, struct ggml_tensor *a,
-                                                  struct ggml_tensor *b);
-GGML_API struct ggml_tensor *ggml_swiglu(struct ggml_context *ctx, struct ggml_tensor *a);
-GGML_API struct ggml_tensor *ggml_swiglu_swapped(struct ggml_context *ctx, struct ggml_tensor *a);
-GGML_API struct ggml_tensor *ggml_swiglu_split(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b);
-
-/* Functions of each row */
+/* Functions of each row; ggml/reductions.h has more */
 
 /* (x - mean) / sqrt(variance + eps) */
 GGML_API struct ggml_tensor *ggml_norm(struct ggml_context *ctx, struct ggml_tensor *a, float eps);
@@ -122,8 +82,19 @@ GGML_API struct ggml_tensor *ggml_argsort_top_k(struct ggml_context *ctx, struct
 GGML_API struct ggml_tensor *ggml_get_rows(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b);
 
 /* Multiplies each row of `a` {k, m, p, q} with each row of `b` {k, n, p * x, q * y}. Returns {m, n, p * x, q * y};
- * a matrix of `a` serves x (and y) neighbouring matrices of `b`. */
+ * a matrix of `a` serves x (and y) neighbouring matrices of `b`. A `b` of F16 or BF16 is converted first. */
 GGML_API struct ggml_tensor *ggml_mul_mat(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b);
+
+enum ggml_prec { GGML_PREC_DEFAULT = 0, GGML_PREC_F32 = 10 };
+enum ggml_op_hint { GGML_HINT_NONE = 0, GGML_HINT_SRC0_IS_HADAMARD = 1 };
+
+/* These change no result: every product sums in F32, whatever its weights. */
+GGML_API void ggml_mul_mat_set_prec(struct ggml_tensor *a, enum ggml_prec prec);
+GGML_API void ggml_mul_mat_set_hint(struct ggml_tensor *a, enum ggml_op_hint hint);
+
+/* The sum of the outer products of the rows of `a` {m, k, p, q} and `b` {n, k, p * x, q * y}, which may have any
+ * strides. Returns {m, n, p * x, q * y}. */
+GGML_API struct ggml_tensor *ggml_out_prod(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b);
 
 /* Multiplies rows of `b` {k, used or a divisor of it, n} with the matrices of `as` {k, m, experts} that `ids` {used, n}
  * (I32) picks. Returns {m, used, n}. */
@@ -158,6 +129,12 @@ GGML_API struct ggml_tensor *ggml_rope_ext_inplace(struct ggml_context *ctx, str
                                                    struct ggml_tensor *b, struct ggml_tensor *c, int n_dims, int mode,
                                                    int n_ctx_orig, float freq_base, float freq_scale, float ext_factor,
                                                    float attn_factor, float beta_fast, float beta_slow);
+
+/* Turns by the opposite angles, which is the gradient of ggml_rope_ext. */
+GGML_API struct ggml_tensor *ggml_rope_ext_back(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b,
+                                                struct ggml_tensor *c, int n_dims, int mode, int n_ctx_orig,
+                                                float freq_base, float freq_scale, float ext_factor, float attn_factor,
+                                                float beta_fast, float beta_slow);
 
 /* YaRN's low and high: the pairs that turn `beta_fast` and `beta_slow` times in `n_ctx_orig` positions. */
 GGML_API void ggml_rope_yarn_corr_dims(int n_dims, int n_ctx_orig, float freq_base, float beta_fast, float beta_slow,

@@ -8,8 +8,8 @@ GGML_BEGIN_DECLS
 
 typedef struct ggml_backend_sched *ggml_backend_sched_t;
 
-/* `n_backends` must be 1, and the backend must outlive the scheduler. NULL `bufts` means the backend's own type.
- * Graphs may be of any size, and with one backend `parallel` and `op_offload` change nothing. */
+/* Takes 1 to 16 backends of one device, which must outlive the scheduler; the first computes everything. NULL `bufts`
+ * means its own type. Graphs may be of any size, and with one device `parallel` and `op_offload` change nothing. */
 GGML_API ggml_backend_sched_t ggml_backend_sched_new(ggml_backend_t *backends, ggml_backend_buffer_type_t *bufts,
                                                      int n_backends, size_t graph_size, bool parallel, bool op_offload);
 
@@ -21,6 +21,15 @@ GGML_API ggml_backend_t ggml_backend_sched_get_backend(ggml_backend_sched_t sche
 GGML_API ggml_backend_buffer_type_t ggml_backend_sched_get_buffer_type(ggml_backend_sched_t sched,
                                                                        ggml_backend_t backend);
 GGML_API size_t ggml_backend_sched_get_buffer_size(ggml_backend_sched_t sched, ggml_backend_t backend);
+
+/* With one device there is one copy of each input, and one split once a graph is allocated. */
+GGML_API int ggml_backend_sched_get_n_copies(ggml_backend_sched_t sched);
+GGML_API int ggml_backend_sched_get_n_splits(ggml_backend_sched_t sched);
+
+/* Every node runs on the first backend. Asking for one that the scheduler lacks fails the compute. */
+GGML_API void ggml_backend_sched_set_tensor_backend(ggml_backend_sched_t sched, struct ggml_tensor *node,
+                                                    ggml_backend_t backend);
+GGML_API ggml_backend_t ggml_backend_sched_get_tensor_backend(ggml_backend_sched_t sched, struct ggml_tensor *node);
 
 /* Grows the compute buffer to fit a graph, or only writes the size that it needs for each backend. */
 GGML_API bool ggml_backend_sched_reserve(ggml_backend_sched_t sched, struct ggml_cgraph *measure_graph);

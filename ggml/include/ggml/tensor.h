@@ -39,6 +39,14 @@ struct ggml_tensor {
 
 #define GGML_TENSOR_SIZE sizeof(struct ggml_tensor)
 
+/* For custom ops: GGML_TENSOR_LOCALS(int64_t, ne, t, ne) declares ne0 to ne3, which are 0 if `t` is NULL. */
+#define GGML_TENSOR_LOCAL(type, name, tensor, member)                                                                  \
+    __attribute__((unused)) const type name = (tensor) ? (tensor)->member : 0;
+#define GGML_TENSOR_LOCALS(type, prefix, tensor, array)                                                                \
+    GGML_TENSOR_LOCAL(type, prefix##0, tensor, array[0])                                                               \
+    GGML_TENSOR_LOCAL(type, prefix##1, tensor, array[1])                                                               \
+    GGML_TENSOR_LOCAL(type, prefix##2, tensor, array[2]) GGML_TENSOR_LOCAL(type, prefix##3, tensor, array[3])
+
 /* Sizes */
 
 GGML_API int64_t ggml_nelements(const struct ggml_tensor *tensor);
@@ -73,6 +81,8 @@ GGML_API bool ggml_is_contiguous_rows(const struct ggml_tensor *tensor);
 GGML_API bool ggml_is_contiguous_0(const struct ggml_tensor *tensor);
 GGML_API bool ggml_is_contiguous_1(const struct ggml_tensor *tensor);
 GGML_API bool ggml_is_contiguous_2(const struct ggml_tensor *tensor);
+/* Whether the values of dimension 2 lie next to each other, then those of 0, then those of 1. */
+GGML_API bool ggml_is_contiguous_channels(const struct ggml_tensor *tensor);
 /* Without gaps, in any order of dimensions. */
 GGML_API bool ggml_is_contiguously_allocated(const struct ggml_tensor *tensor);
 

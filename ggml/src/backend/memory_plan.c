@@ -35,6 +35,10 @@ static void keep_until(struct planner *planner, struct ggml_tensor *tensor, int 
     if (id >= 0) planner->last_step[id] = GGML_MAX(planner->last_step[id], step);
 }
 
+static bool is_product(enum ggml_op op) {
+    return op == GGML_OP_MUL_MAT || op == GGML_OP_MUL_MAT_ID || op == GGML_OP_CONV_2D || op == GGML_OP_CONV_2D_DW;
+}
+
 static void find_last_steps(struct planner *planner) {
     const struct ggml_cgraph *graph = planner->graph;
     for (int i = 0, step = 0; i < graph->n_nodes; i++) {
@@ -42,7 +46,7 @@ static void find_last_steps(struct planner *planner) {
         if (op_is_layout_only(node->op)) continue;
         keep_until(planner, node, ++step);
         for (int k = 0; k < GGML_MAX_SRC; k++) {
-            const bool lingers = k > 0 && (node->op == GGML_OP_MUL_MAT || node->op == GGML_OP_MUL_MAT_ID);
+            const bool lingers = k > 0 && is_product(node->op);
             if (node->src[k]) keep_until(planner, node->src[k], step + (lingers ? PRODUCT_INPUT_LINGERS : 0));
         }
     }
@@ -100,7 +104,9 @@ static void assign_block(struct planner *planner, const struct ggml_tensor *tens
 static void assign_blocks(struct planner *planner) {
     const struct ggml_cgraph *graph = planner->graph;
     for (int id = 0; id < graph->n_entries; id++) planner->block_of[id] = NO_BLOCK;
-    for (int i = 0; i < graph->n_leafs; i++) assign_block(planner, graph->leafs[i], 0);
+    for (int id = 0; id < graph->n_entries; id++) {
+        if (graph->entries[id].tensor->op == GGML_OP_NONE) assign_block(planner, graph->entries[id].tensor, 0);
+    }
     for (int i = 0, step = 0; i < graph->n_nodes; i++) {
         if (!op_is_layout_only(graph->nodes[i]->op)) assign_block(planner, graph->nodes[i], ++step);
     }

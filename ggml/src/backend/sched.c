@@ -1,5 +1,6 @@
 #include "backend/graph_alloc.h"
 #include "backend/interface.h"
+#include "core/tensor.h"
 
 #include <stdlib.h>
 #include <sys/queue.h>
@@ -12,8 +13,12 @@ struct ggml_backend_sched_plan {
     LIST_ENTRY(ggml_backend_sched_plan) link;
 };
 
+enum { MAX_BACKENDS = 16 };
+
 struct ggml_backend_sched {
-    ggml_backend_t backend;
+    ggml_backend_t backends[MAX_BACKENDS];
+    int n_backends;
+    ggml_backend_t backend; /* the first, which computes */
     ggml_gallocr_t galloc;
     const struct ggml_cgraph *allocated; /* only compared: the caller may have freed it */
     LIST_HEAD(, ggml_backend_sched_plan) plans;
@@ -22,9 +27,14 @@ struct ggml_backend_sched {
 };
 
 static bool check_backends(const ggml_backend_t *backends, int n_backends) {
-    if (n_backends != 1)
-        return ggml_set_error(GGML_ERROR_UNSUPPORTED, "a scheduler takes one backend, not %d", n_backends);
-    return REQUIRE_ARGUMENT(backends && backends[0], "backend");
+    if (n_backends < 1 || n_backends > MAX_BACKENDS)
+        return ggml_set_error(GGML_ERROR_LIMIT, "a scheduler takes 1 to %d backends, not %d", MAX_BACKENDS, n_backends);
+    for (int i = 0; i < n_backends; i++) {
+        if (!REQUIRE_ARGUMENT(backends && backends[i], "backend")) return false;
+        if (backends[i]->device != backends[0]->device)
+            return ggml_set_error(GGML_ERROR_UNSUPPORTED, "a scheduler's backends must be of one device");
+    }
+    return true;
 }
 
 ggml_backend_sched_t ggml_backend_sched_new(ggml_backend_t *backends, ggml_backend_buffer_type_t *bufts, int n_backends,
@@ -35,6 +45,8 @@ ggml_backend_sched_t ggml_backend_sched_new(ggml_backend_t *backends, ggml_backe
     ggml_backend_sched_t sched = check_backends(backends, n_backends) ? ggml_heap_alloc(1, sizeof *sched) : NULL;
     if (!sched) return NULL;
     sched->backend = backends[0];
+    for (; sched->n_backends < n_backends; sched->n_backends++)
+        sched->backends[sched->n_backends] = backends[sched->n_backends];
     sched->galloc = ggml_gallocr_new(bufts ? bufts[0] : ggml_backend_get_default_buffer_type(backends[0]));
     if (sched->galloc) return sched;
     free(sched);
@@ -51,14 +63,34 @@ void ggml_backend_sched_free(ggml_backend_sched_t sched) {
     free(sched);
 }
 
-int ggml_backend_sched_get_n_backends(ggml_backend_sched_t sched) { return sched ? 1 : 0; }
+int ggml_backend_sched_get_n_backends(ggml_backend_sched_t sched) { return sched ? sched->n_backends : 0; }
+
+int ggml_backend_sched_get_n_copies(ggml_backend_sched_t sched) { return sched != NULL; }
+
+int ggml_backend_sched_get_n_splits(ggml_backend_sched_t sched) { return sched && sched->allocated; }
+
+static bool has_backend(ggml_backend_sched_t sched, ggml_backend_t backend) {
+    for (int i = 0; sched && i < sched->n_backends; i++) {
+        if (sched->backends[i] == backend) return true;
+    }
+    return ggml_set_error(GGML_ERROR_INVALID, "the backend is not one of the scheduler's");
+}
+
+void ggml_backend_sched_set_tensor_backend(ggml_backend_sched_t sched, struct ggml_tensor *node,
+                                           ggml_backend_t backend) {
+    if (!has_backend(sched, backend)) tensor_mark_failed_write(node);
+}
+
+ggml_backend_t ggml_backend_sched_get_tensor_backend(ggml_backend_sched_t sched, struct ggml_tensor *node) {
+    return sched && node ? sched->backend : NULL;
+}
 
 ggml_backend_t ggml_backend_sched_get_backend(ggml_backend_sched_t sched, int i) {
-    return sched && i == 0 ? sched->backend : NULL;
+    return sched && i >= 0 && i < sched->n_backends ? sched->backends[i] : NULL;
 }
 
 ggml_backend_buffer_type_t ggml_backend_sched_get_buffer_type(ggml_backend_sched_t sched, ggml_backend_t backend) {
-    return sched && backend == sched->backend ? sched->galloc->type : NULL;
+    return has_backend(sched, backend) ? sched->galloc->type : NULL;
 }
 
 size_t ggml_backend_sched_get_buffer_size(ggml_backend_sched_t sched, ggml_backend_t backend) {
@@ -113,6 +145,7 @@ void ggml_backend_sched_reserve_size(ggml_backend_sched_t sched, struct ggml_cgr
     if (!sched || !sizes) return;
     struct memory_plan memory;
     sizes[0] = memory_plan_make(&memory, measure_graph, sched->galloc->type, sched->galloc->buffer) ? memory.size : 0;
+    for (int i = 1; i < sched->n_backends; i++) sizes[i] = 0;
     memory_plan_free(&memory);
 }
 

@@ -95,3 +95,39 @@ void ggml_backend_tensor_get_async(ggml_backend_t backend, const struct ggml_ten
     ggml_backend_synchronize(backend);
     ggml_backend_tensor_get(tensor, data, offset, size);
 }
+
+void ggml_backend_tensor_copy_async(ggml_backend_t backend_src, ggml_backend_t backend_dst,
+                                    const struct ggml_tensor *src, struct ggml_tensor *dst) {
+    ggml_backend_synchronize(backend_src);
+    ggml_backend_synchronize(backend_dst);
+    ggml_backend_tensor_copy(src, dst);
+}
+
+void ggml_backend_tensor_set_2d(struct ggml_tensor *tensor, const void *data, size_t offset, size_t size,
+                                size_t n_copies, size_t stride_tensor, size_t stride_data) {
+    bool written = REQUIRE_ARGUMENT(tensor, "tensor") && REQUIRE_ARGUMENT(data, "data");
+    for (size_t i = 0; written && i < n_copies; i++)
+        written = write_range(tensor, (const char *)data + i * stride_data, offset + i * stride_tensor, size);
+    record_write(tensor, size * n_copies, written);
+}
+
+void ggml_backend_tensor_get_2d(const struct ggml_tensor *tensor, void *data, size_t offset, size_t size,
+                                size_t n_copies, size_t stride_tensor, size_t stride_data) {
+    bool was_read = REQUIRE_ARGUMENT(data, "data");
+    for (size_t i = 0; was_read && i < n_copies; i++)
+        was_read = read_range(tensor, (char *)data + i * stride_data, offset + i * stride_tensor, size);
+}
+
+void ggml_backend_tensor_set_2d_async(ggml_backend_t backend, struct ggml_tensor *tensor, const void *data,
+                                      size_t offset, size_t size, size_t n_copies, size_t stride_tensor,
+                                      size_t stride_data) {
+    ggml_backend_synchronize(backend);
+    ggml_backend_tensor_set_2d(tensor, data, offset, size, n_copies, stride_tensor, stride_data);
+}
+
+void ggml_backend_tensor_get_2d_async(ggml_backend_t backend, const struct ggml_tensor *tensor, void *data,
+                                      size_t offset, size_t size, size_t n_copies, size_t stride_tensor,
+                                      size_t stride_data) {
+    ggml_backend_synchronize(backend);
+    ggml_backend_tensor_get_2d(tensor, data, offset, size, n_copies, stride_tensor, stride_data);
+}

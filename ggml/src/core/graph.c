@@ -14,34 +14,32 @@ static size_t id_table_size_for(size_t size) {
     return table_size;
 }
 
-static size_t graph_bytes(size_t size) {
-    return sizeof(struct ggml_cgraph) + 2 * size * (sizeof(struct ggml_tensor *) + sizeof(struct cgraph_entry)) +
+static size_t graph_bytes(size_t size, bool grads) {
+    return (grads ? 2 * size * sizeof(struct cgraph_gradient) : 0) + sizeof(struct ggml_cgraph) +
+           2 * size * (sizeof(struct ggml_tensor *) + sizeof(struct cgraph_entry)) +
            id_table_size_for(size) * sizeof(int32_t);
 }
 
 size_t ggml_graph_overhead_custom(size_t size, bool grads) {
-    GGML_UNUSED(grads);
-    return context_footprint(graph_bytes(GGML_MIN(size, GGML_MAX_GRAPH_SIZE)));
+    return context_footprint(graph_bytes(GGML_MIN(size, GGML_MAX_GRAPH_SIZE), grads));
 }
 
 size_t ggml_graph_overhead(void) { return ggml_graph_overhead_custom(GGML_DEFAULT_GRAPH_SIZE, false); }
 
 struct ggml_cgraph *ggml_new_graph_custom(struct ggml_context *ctx, size_t size, bool grads) {
-    if (grads) {
-        ggml_set_error(GGML_ERROR_UNSUPPORTED, "graphs with gradients are not supported");
-        return context_fail(ctx);
-    }
     if (size > GGML_MAX_GRAPH_SIZE) {
         ggml_set_error(GGML_ERROR_LIMIT, "a graph of %zu nodes is over the limit of %d", size, GGML_MAX_GRAPH_SIZE);
         return context_fail(ctx);
     }
-    struct ggml_cgraph *graph = ggml_new_buffer(ctx, graph_bytes(size));
+    struct ggml_cgraph *graph = ggml_new_buffer(ctx, graph_bytes(size, grads));
     if (!graph) return NULL;
     *graph = (struct ggml_cgraph){.size = (int)size, .id_table_size = id_table_size_for(size), .ctx = ctx};
     graph->nodes = (struct ggml_tensor **)(graph + 1);
     graph->leafs = graph->nodes + size;
     graph->entries = (struct cgraph_entry *)(graph->leafs + size);
-    graph->id_table = (int32_t *)(graph->entries + 2 * size);
+    struct cgraph_gradient *gradients = (struct cgraph_gradient *)(graph->entries + 2 * size);
+    graph->gradients = grads ? gradients : NULL;
+    graph->id_table = (int32_t *)(gradients + (grads ? 2 * size : 0));
     ggml_graph_clear(graph);
     return graph;
 }
@@ -86,14 +84,16 @@ static bool enter(struct ggml_cgraph *graph, struct ggml_tensor *tensor, int *to
     if (graph->n_entries == 2 * graph->size) return refuse_growth(graph);
     graph->entries[graph->n_entries] =
         (struct cgraph_entry){.tensor = tensor, .n_uses = *top >= 0, .reached_from = *top};
+    if (graph->gradients) graph->gradients[graph->n_entries] = (struct cgraph_gradient){0};
     *top = graph->n_entries++;
     *id_slot(graph, tensor) = graph->n_entries;
     return true;
 }
 
 static bool append(struct ggml_cgraph *graph, struct ggml_tensor *tensor) {
-    if ((tensor->op == GGML_OP_NONE ? graph->n_leafs : graph->n_nodes) == graph->size) return refuse_growth(graph);
-    if (tensor->op == GGML_OP_NONE) {
+    const bool is_leaf = tensor->op == GGML_OP_NONE && !(tensor->flags & GGML_TENSOR_FLAG_PARAM);
+    if ((is_leaf ? graph->n_leafs : graph->n_nodes) == graph->size) return refuse_growth(graph);
+    if (is_leaf) {
         graph->leafs[graph->n_leafs++] = tensor;
     } else {
         tensor->flags |= GGML_TENSOR_FLAG_COMPUTE;
@@ -136,6 +136,39 @@ void ggml_build_forward_expand(struct ggml_cgraph *cgraph, struct ggml_tensor *t
     if (!tensor && cgraph_check_built(cgraph))
         ggml_set_error(GGML_ERROR_INVALID, "a result added to the graph is NULL");
     cgraph->error = *ggml_last_error();
+}
+
+void ggml_graph_add_node(struct ggml_cgraph *cgraph, struct ggml_tensor *tensor) {
+    if (!tensor) ggml_build_forward_expand(cgraph, NULL);
+    if (!cgraph || cgraph->error.kind != GGML_ERROR_NONE || cgraph_id(cgraph, tensor) >= 0) return;
+    for (int i = 0; i < GGML_MAX_SRC; i++) {
+        const int id = tensor->src[i] ? cgraph_id(cgraph, tensor->src[i]) : -1;
+        if (id >= 0) cgraph->entries[id].n_uses++;
+    }
+    if (!enter(cgraph, tensor, &(int){-1}) || !append(cgraph, tensor)) cgraph->error = *ggml_last_error();
+}
+
+void ggml_graph_cpy(struct ggml_cgraph *src, struct ggml_cgraph *dst) {
+    if (!dst || src == dst) return;
+    ggml_graph_clear(dst);
+    if (!cgraph_check_built(src) || (GGML_MAX(src->n_nodes, src->n_leafs) > dst->size && !refuse_growth(dst))) {
+        dst->error = *ggml_last_error();
+        return;
+    }
+    for (int id = 0; id < src->n_entries; id++) {
+        enter(dst, src->entries[id].tensor, &(int){-1});
+        dst->entries[id] = src->entries[id];
+        if (src->gradients && dst->gradients) dst->gradients[id] = src->gradients[id];
+    }
+    for (int i = 0; i < src->n_nodes; i++) dst->nodes[dst->n_nodes++] = src->nodes[i];
+    for (int i = 0; i < src->n_leafs; i++) dst->leafs[dst->n_leafs++] = src->leafs[i];
+}
+
+struct ggml_cgraph *ggml_graph_dup(struct ggml_context *ctx, struct ggml_cgraph *cgraph, bool force_grads) {
+    if (!cgraph_check_built(cgraph)) return context_fail(ctx);
+    struct ggml_cgraph *copy = ggml_new_graph_custom(ctx, cgraph->size, force_grads || cgraph->gradients);
+    ggml_graph_cpy(cgraph, copy);
+    return copy;
 }
 
 int ggml_graph_size(struct ggml_cgraph *cgraph) { return cgraph ? cgraph->size : 0; }

@@ -11,6 +11,10 @@ struct cgraph_entry {
     int32_t next_operand;
 };
 
+struct cgraph_gradient {
+    struct ggml_tensor *value, *accumulator;
+};
+
 struct ggml_cgraph {
     int size;
     int n_nodes;
@@ -22,6 +26,7 @@ struct ggml_cgraph {
     struct cgraph_entry *entries; /* a tensor's index here is its id */
     int32_t *id_table;            /* hashed by address: id + 1, or 0 if free */
     size_t id_table_size;
+    struct cgraph_gradient *gradients; /* by id; NULL if the graph was made without */
 
     const struct ggml_context *ctx;
     struct ggml_error error; /* the first failure to build it */

@@ -94,6 +94,11 @@ bool ggml_is_contiguous_2(const struct ggml_tensor *tensor) { return is_contiguo
 
 bool ggml_is_contiguous_rows(const struct ggml_tensor *tensor) { return is_contiguous_but_for(tensor, 3); }
 
+bool ggml_is_contiguous_channels(const struct ggml_tensor *tensor) {
+    return tensor && tensor->nb[2] == ggml_type_size(tensor->type) && tensor->nb[0] > tensor->nb[2] &&
+           tensor->nb[1] > tensor->nb[0];
+}
+
 bool ggml_is_contiguously_allocated(const struct ggml_tensor *tensor) {
     return tensor && ggml_nbytes(tensor) == steps_along(tensor, 0) * ggml_type_size(tensor->type) * ggml_nrows(tensor);
 }

@@ -22,7 +22,7 @@ static const struct ggml_tensor *row_operand(const struct ggml_cgraph *graph, co
     const bool fits = ggml_are_same_shape(next, node) && other->ne[0] == node->ne[0] &&
                       (ggml_nrows(other) == 1 || ggml_are_same_shape(other, node));
     return fits && cgraph_is_private(graph, node) && !node->view_src && ggml_is_contiguous(next) &&
-                   ggml_is_contiguous(other) && apart_or_same(next, other)
+                   ggml_is_contiguous(other) && apart_or_same(next, other) && other->type == GGML_TYPE_F32
                ? other
                : NULL;
 }
@@ -87,12 +87,49 @@ static size_t fuse_products(struct step *step, const struct ggml_cgraph *graph, 
     return n_taken;
 }
 
+/* Whether `next` is `op` of the step's result, and may be written in its place. */
+static bool continues_convolution(const struct step *step, const struct ggml_cgraph *graph,
+                                  const struct ggml_tensor *next, enum ggml_op op) {
+    return next && next->op == op && (next->src[0] == step->out || next->src[1] == step->out) &&
+           cgraph_is_private(graph, step->out) && next->type == GGML_TYPE_F32 && ggml_are_same_shape(next, step->out) &&
+           ggml_is_contiguous(next) && !overlap(next, step->node->src[0]) && !overlap(next, step->node->src[1]) &&
+           !overlap(next, step->channel_bias) && apart_or_same(next, step->residual);
+}
+
+static const struct ggml_tensor *convolution_addend(const struct step *step, const struct ggml_cgraph *graph,
+                                                    const struct ggml_tensor *next) {
+    const struct ggml_tensor *addend =
+        continues_convolution(step, graph, next, GGML_OP_ADD) ? next->src[next->src[0] == step->out] : NULL;
+    return addend && addend->type == GGML_TYPE_F32 && ggml_is_contiguous(addend) && apart_or_same(next, addend) ? addend
+                                                                                                                : NULL;
+}
+
+static size_t fuse_convolution(struct step *step, const struct ggml_cgraph *graph, struct ggml_tensor *const *nodes) {
+    const int channels = window_params_of(step->node).is_2d ? 2 : 1;
+    size_t n_taken = 1;
+    const struct ggml_tensor *addend = convolution_addend(step, graph, nodes[n_taken]);
+    if (addend && addend->ne[channels] == step->out->ne[channels] && ggml_nelements(addend) == addend->ne[channels]) {
+        step->channel_bias = addend;
+        step->out = nodes[n_taken++];
+        addend = convolution_addend(step, graph, nodes[n_taken]);
+    }
+    if (addend && ggml_are_same_shape(addend, step->out)) {
+        step->residual = addend;
+        step->out = nodes[n_taken++];
+    }
+    if (continues_convolution(step, graph, nodes[n_taken], GGML_OP_UNARY))
+        step->out = step->activation = nodes[n_taken++];
+    return n_taken;
+}
+
 size_t fuse(struct step *step, const struct ggml_cgraph *graph, struct ggml_tensor *const *nodes) {
     *step =
         (struct step){.run = step_function_for(nodes[0]), .kernels = cpu_kernels(), .node = nodes[0], .out = nodes[0]};
     switch (nodes[0]->op) {
     case GGML_OP_MUL_MAT:
     case GGML_OP_MUL_MAT_ID: return fuse_products(step, graph, nodes);
+    case GGML_OP_CONV_2D:
+    case GGML_OP_CONV_2D_DW: return fuse_convolution(step, graph, nodes);
     case GGML_OP_NORM:
     case GGML_OP_RMS_NORM: return fuse_norm(step, graph, nodes);
     default: return 1;

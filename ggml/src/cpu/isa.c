@@ -1,6 +1,8 @@
 /* Chooses the instruction set, once. */
 #include "cpu/kernels.h"
 
+#include "ggml.h"
+
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,9 @@
  * Every lane of a vector is a different output, so no instruction set changes the order of a sum. */
 #pragma once
 
-#include "ggml.h"
+/* Not ggml.h, so that a new declaration there does not recompile every kernel. */
+#include "ggml/op_kinds.h"
+#include "ggml/types.h"
 
 enum {
     TILE_ROWS = 64, /* weight rows that are stored and multiplied together: see pack.h */

@@ -33,3 +33,17 @@ void math_sincos(double angle, double *sine, double *cosine) {
     *sine = turns[quarters % 4];
     *cosine = turns[(quarters + 1) % 4];
 }
+
+double math_log(double x) {
+    if (x == 1) return 0;
+    if (x > 0) return isinf(x) ? x : math_log2(x) * M_LN2;
+    return x == 0 ? -INFINITY : NAN;
+}
+
+/* The heads past a power of two take the slopes between the others'. */
+float math_alibi_slope(size_t head, size_t n_heads, float max_bias) {
+    size_t power = 1;
+    while (2 * power <= n_heads) power *= 2;
+    const double steps = head < power ? (double)head + 1 : (double)(head - power) + 0.5;
+    return (float)math_exp2(-max_bias * steps / (double)power);
+}

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "cpu/kernels.h"
+#include "ggml.h"
 
 /* Words [first, first + count) of a stored block go to places `place`, `place + step`, and so on. */
 struct stretch {

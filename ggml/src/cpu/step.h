@@ -26,6 +26,9 @@ struct step {
     struct product products[MAX_PRODUCTS];
     int n_products;
     const struct ggml_tensor *glu;
+
+    /* What follows a convolution, in this order. Each may be NULL. */
+    const struct ggml_tensor *channel_bias, *residual, *activation;
 };
 
 /* The kernel table: the function for a node, or NULL with the error set. */
@@ -34,6 +37,10 @@ step_function *step_function_for(const struct ggml_tensor *node);
 step_function run_copy, run_concat, run_clamp, run_arithmetic, run_scale, run_unary, run_glu, run_norm, run_rms_norm,
     run_soft_max, run_sum_rows, run_argsort, run_get_rows, run_products, run_rope, run_paged_store, run_paged_load,
     run_paged_attn;
+step_function run_function, run_l2_norm, run_cumsum, run_argmax, run_sum, run_count_equal, run_cross_entropy, run_shift,
+    run_repeat_back, run_region, run_set_rows, run_get_rows_back, run_diag, run_band, run_arange,
+    run_timestep_embedding, run_get_rel_pos, run_flash_attn, run_convolution, run_im2col, run_im2col_back, run_pooling,
+    run_pooling_back, run_resize, run_custom, run_adamw, run_sgd;
 
 /* Hands out aligned pieces of work memory. Run it once without a base, to learn the size. */
 struct carver {

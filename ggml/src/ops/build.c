@@ -33,3 +33,15 @@ struct ggml_tensor *op_finish_in_place(struct ggml_context *ctx, struct ggml_ten
     if (in_place) draft.view_src = draft.src[0];
     return op_finish(ctx, draft);
 }
+
+struct ggml_tensor *op_refuse(struct ggml_context *ctx, enum ggml_op op) {
+    return fail(ctx, &(struct ggml_tensor){.op = op});
+}
+
+struct ggml_tensor *op_contiguous(struct ggml_context *ctx, struct ggml_tensor *a) {
+    return ggml_is_contiguous(a) ? a : ggml_cont(ctx, a);
+}
+
+struct ggml_tensor *op_dense_f32(struct ggml_context *ctx, struct ggml_tensor *a) {
+    return a && a->type == GGML_TYPE_F32 ? op_contiguous(ctx, a) : ggml_cast(ctx, a, GGML_TYPE_F32);
+}

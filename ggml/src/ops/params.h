@@ -35,7 +35,7 @@ struct glu_params {
     int32_t swapped;
 };
 
-/* NORM and RMS_NORM */
+/* NORM, RMS_NORM and L2_NORM */
 struct norm_params {
     float eps;
 };
@@ -44,7 +44,7 @@ struct argsort_params {
     enum ggml_sort_order order;
 };
 
-/* src[1] holds the positions, and src[2] the frequency factors or NULL. */
+/* ROPE and ROPE_BACK. src[1] holds the positions, and src[2] the frequency factors or NULL. */
 struct rope_params {
     int32_t n_dims;
     int32_t mode;
@@ -72,6 +72,69 @@ enum {
     ATTN_SRC_SINKS,
 };
 
+/* FILL's value and LEAKY_RELU's slope */
+struct constant_params {
+    float value;
+};
+
+/* SOFT_MAX (a, mask, sinks) and FLASH_ATTN_EXT (q, k, v, mask, sinks) */
+struct score_params {
+    float scale, max_bias, soft_cap;
+    enum ggml_prec precision;
+};
+
+enum edge { EDGE_ZERO, EDGE_WRAP, EDGE_MIRROR };
+
+/* REPEAT, PAD, PAD_REFLECT_1D and ROLL: the operand starts at index `start`, and `edge` says what lies around it. */
+struct shift_params {
+    int32_t start[GGML_MAX_DIMS];
+    enum edge edge;
+};
+
+/* SET and ACC */
+struct region_params {
+    size_t nb1, nb2, nb3, offset;
+};
+
+/* DIAG_MASK_INF, DIAG_MASK_ZERO and TRI keep the values whose column - row lies in [low, high]. */
+struct band_params {
+    int32_t low, high;
+    float filler;
+};
+
+struct arange_params {
+    float start, step;
+};
+
+struct timestep_params {
+    int32_t max_period;
+};
+
+/* CONV_2D, CONV_2D_DW, IM2COL (kernel, input) and IM2COL_BACK (patches, kernel). They also serve one dimension. */
+struct window_params {
+    int32_t stride[2], padding[2], dilation[2];
+    int32_t is_2d;
+};
+
+/* POOL_1D, POOL_2D and POOL_2D_BACK (gradient, input) */
+struct pooling_params {
+    enum ggml_op_pool kind;
+    int32_t size[2], stride[2];
+    float padding[2];
+};
+
+struct resize_params {
+    enum ggml_scale_mode mode;
+    uint32_t flags;
+};
+
+/* The op says which type the function has. */
+struct custom_params {
+    void (*function)(void);
+    void *userdata;
+    int32_t n_tasks;
+};
+
 #define DEFINE_PARAMS_GETTER(getter, tag)                                                                              \
     static inline struct tag getter(const struct ggml_tensor *node) {                                                  \
         struct tag params;                                                                                             \
@@ -89,6 +152,17 @@ DEFINE_PARAMS_GETTER(norm_params_of, norm_params)
 DEFINE_PARAMS_GETTER(argsort_params_of, argsort_params)
 DEFINE_PARAMS_GETTER(rope_params_of, rope_params)
 DEFINE_PARAMS_GETTER(pool_params_of, pool_params)
+DEFINE_PARAMS_GETTER(constant_params_of, constant_params)
+DEFINE_PARAMS_GETTER(score_params_of, score_params)
+DEFINE_PARAMS_GETTER(shift_params_of, shift_params)
+DEFINE_PARAMS_GETTER(region_params_of, region_params)
+DEFINE_PARAMS_GETTER(band_params_of, band_params)
+DEFINE_PARAMS_GETTER(arange_params_of, arange_params)
+DEFINE_PARAMS_GETTER(timestep_params_of, timestep_params)
+DEFINE_PARAMS_GETTER(window_params_of, window_params)
+DEFINE_PARAMS_GETTER(pooling_params_of, pooling_params)
+DEFINE_PARAMS_GETTER(resize_params_of, resize_params)
+DEFINE_PARAMS_GETTER(custom_params_of, custom_params)
 DEFINE_PARAMS_GETTER(paged_attn_params_of, ggml_paged_attn_params)
 
 /* Whether the node only names memory, so that a backend has nothing to do for it. */

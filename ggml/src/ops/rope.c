@@ -78,6 +78,16 @@ struct ggml_tensor *ggml_rope_ext_inplace(struct ggml_context *ctx, struct ggml_
     return op_finish_in_place(ctx, rope_draft(a, b, c, params, n_ctx_orig, beta_fast, beta_slow), true);
 }
 
+struct ggml_tensor *ggml_rope_ext_back(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b,
+                                       struct ggml_tensor *c, int n_dims, int mode, int n_ctx_orig, float freq_base,
+                                       float freq_scale, float ext_factor, float attn_factor, float beta_fast,
+                                       float beta_slow) {
+    const struct rope_params params = {n_dims, mode, freq_base, freq_scale, ext_factor, attn_factor, 0, 0};
+    struct ggml_tensor draft = rope_draft(a, b, c, params, n_ctx_orig, beta_fast, beta_slow);
+    draft.op = GGML_OP_ROPE_BACK;
+    return op_finish(ctx, draft);
+}
+
 struct ggml_tensor *ggml_rope(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b, int n_dims,
                               int mode) {
     return ggml_rope_ext(ctx, a, b, NULL, n_dims, mode, 0, DEFAULT_FREQ_BASE, 1, 0, 1, 0, 0);

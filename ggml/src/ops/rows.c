@@ -33,14 +33,37 @@ struct ggml_tensor *ggml_rms_norm_inplace(struct ggml_context *ctx, struct ggml_
     return normalize(ctx, GGML_OP_RMS_NORM, a, eps, true);
 }
 
-bool soft_max_rule(struct ggml_tensor *node) { return require_rows_of(node->src[0], GGML_TYPE_F32); }
-
-struct ggml_tensor *ggml_soft_max(struct ggml_context *ctx, struct ggml_tensor *a) {
-    return op_finish(ctx, op_draft(GGML_OP_SOFT_MAX, a, NULL, NULL));
+struct ggml_tensor *ggml_l2_norm(struct ggml_context *ctx, struct ggml_tensor *a, float eps) {
+    return normalize(ctx, GGML_OP_L2_NORM, a, eps, false);
 }
 
-struct ggml_tensor *ggml_soft_max_inplace(struct ggml_context *ctx, struct ggml_tensor *a) {
-    return op_finish_in_place(ctx, op_draft(GGML_OP_SOFT_MAX, a, NULL, NULL), true);
+struct ggml_tensor *ggml_l2_norm_inplace(struct ggml_context *ctx, struct ggml_tensor *a, float eps) {
+    return normalize(ctx, GGML_OP_L2_NORM, a, eps, true);
+}
+
+/* Returns {values of the groups, 1, n}. */
+static struct ggml_tensor *normalize_groups(struct ggml_context *ctx, struct ggml_tensor *a, int64_t first_channel,
+                                            int64_t group_size, int64_t n_groups, float eps) {
+    const int64_t length = a->ne[0] * a->ne[1] * group_size;
+    struct ggml_tensor *groups =
+        ggml_view_3d(ctx, a, length, n_groups, a->ne[3], length * sizeof(float), a->nb[3], first_channel * a->nb[2]);
+    return ggml_reshape_3d(ctx, ggml_norm(ctx, groups, eps), length * n_groups, 1, a->ne[3]);
+}
+
+struct ggml_tensor *ggml_group_norm(struct ggml_context *ctx, struct ggml_tensor *a, int n_groups, float eps) {
+    if (!(a = op_dense_f32(ctx, a))) return NULL;
+    if (n_groups < 1) {
+        ggml_set_error(GGML_ERROR_INVALID, "there cannot be %d groups", n_groups);
+        return op_refuse(ctx, GGML_OP_GROUP_NORM);
+    }
+    const int64_t size = GGML_MAX(GGML_CEIL_DIV(a->ne[2], n_groups), 1), rest = a->ne[2] % size;
+    struct ggml_tensor *result = normalize_groups(ctx, a, 0, size, a->ne[2] / size, eps);
+    if (rest) result = ggml_concat(ctx, result, normalize_groups(ctx, a, a->ne[2] - rest, rest, 1, eps), 0);
+    return ggml_reshape(ctx, result, a);
+}
+
+struct ggml_tensor *ggml_group_norm_inplace(struct ggml_context *ctx, struct ggml_tensor *a, int n_groups, float eps) {
+    return ggml_cpy(ctx, ggml_group_norm(ctx, a, n_groups, eps), a);
 }
 
 bool sum_rows_rule(struct ggml_tensor *node) {
@@ -50,6 +73,28 @@ bool sum_rows_rule(struct ggml_tensor *node) {
 
 struct ggml_tensor *ggml_sum_rows(struct ggml_context *ctx, struct ggml_tensor *a) {
     return op_finish(ctx, op_draft(GGML_OP_SUM_ROWS, a, NULL, NULL));
+}
+
+struct ggml_tensor *ggml_mean(struct ggml_context *ctx, struct ggml_tensor *a) {
+    return op_finish(ctx, op_draft(GGML_OP_MEAN, a, NULL, NULL));
+}
+
+struct ggml_tensor *ggml_cumsum(struct ggml_context *ctx, struct ggml_tensor *a) {
+    return op_finish(ctx, op_draft(GGML_OP_CUMSUM, a, NULL, NULL));
+}
+
+bool argmax_rule(struct ggml_tensor *node) {
+    const struct ggml_tensor *a = node->src[0];
+    node->type = GGML_TYPE_I32;
+    set_shape(node, a->ne[1], 1, 1, 1);
+    if (!ggml_is_matrix(a) || a->ne[0] < 1 || a->ne[0] > INT32_MAX)
+        return ggml_set_error(GGML_ERROR_INVALID, "%s must be a matrix with rows of 1 to 2^31 - 1 values",
+                              TENSOR_TEXT(a));
+    return require_rows_of(a, GGML_TYPE_F32);
+}
+
+struct ggml_tensor *ggml_argmax(struct ggml_context *ctx, struct ggml_tensor *a) {
+    return op_finish(ctx, op_draft(GGML_OP_ARGMAX, a, NULL, NULL));
 }
 
 bool argsort_rule(struct ggml_tensor *node) {
@@ -76,4 +121,8 @@ struct ggml_tensor *ggml_argsort_top_k(struct ggml_context *ctx, struct ggml_ten
     struct ggml_tensor *all = ggml_argsort(ctx, a, GGML_SORT_ORDER_DESC);
     if (!all) return NULL;
     return ggml_view_4d(ctx, all, k, all->ne[1], all->ne[2], all->ne[3], all->nb[1], all->nb[2], all->nb[3], 0);
+}
+
+struct ggml_tensor *ggml_top_k(struct ggml_context *ctx, struct ggml_tensor *a, int k) {
+    return ggml_cont(ctx, ggml_argsort_top_k(ctx, a, k));
 }

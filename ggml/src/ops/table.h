@@ -26,3 +26,12 @@ struct ggml_tensor *op_finish(struct ggml_context *ctx, struct ggml_tensor draft
 
 /* The same, for a result that overwrites src[0] if `in_place`. */
 struct ggml_tensor *op_finish_in_place(struct ggml_context *ctx, struct ggml_tensor draft, bool in_place);
+
+/* For ops that are made of others. */
+
+/* Keeps the last error, under the op's name, as the context's. Returns NULL. */
+struct ggml_tensor *op_refuse(struct ggml_context *ctx, enum ggml_op op);
+
+/* `a` itself if it is contiguous, or contiguous F32, and otherwise such a copy. */
+struct ggml_tensor *op_contiguous(struct ggml_context *ctx, struct ggml_tensor *a);
+struct ggml_tensor *op_dense_f32(struct ggml_context *ctx, struct ggml_tensor *a);

@@ -1,11 +1,5 @@
+#include "core/context.h"
 #include "ops/rules.h"
-
-static bool require_weights(const struct ggml_tensor *weights) {
-    if (weights->type != GGML_TYPE_F32 && !ggml_get_type_traits(weights->type)->to_float) {
-        return ggml_set_error(GGML_ERROR_UNSUPPORTED, "%s is not of a weight type", TENSOR_TEXT(weights));
-    }
-    return require_contiguous_rows(weights);
-}
 
 bool get_rows_rule(struct ggml_tensor *node) {
     const struct ggml_tensor *table = node->src[0], *ids = node->src[1];
@@ -37,7 +31,35 @@ bool mul_mat_rule(struct ggml_tensor *node) {
 }
 
 struct ggml_tensor *ggml_mul_mat(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b) {
+    if (b && (b->type == GGML_TYPE_F16 || b->type == GGML_TYPE_BF16)) b = op_dense_f32(ctx, b);
     return op_finish(ctx, op_draft(GGML_OP_MUL_MAT, a, b, NULL));
+}
+
+void ggml_mul_mat_set_prec(struct ggml_tensor *a, enum ggml_prec prec) {
+    GGML_UNUSED(a);
+    GGML_UNUSED(prec);
+}
+
+void ggml_mul_mat_set_hint(struct ggml_tensor *a, enum ggml_op_hint hint) {
+    GGML_UNUSED(a);
+    GGML_UNUSED(hint);
+}
+
+static struct ggml_tensor *columns_of(struct ggml_context *ctx, struct ggml_tensor *a) {
+    return op_dense_f32(ctx, ggml_transpose(ctx, a && ggml_is_quantized(a->type) ? op_dense_f32(ctx, a) : a));
+}
+
+struct ggml_tensor *ggml_out_prod(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b) {
+    return ggml_mul_mat(ctx, columns_of(ctx, a), columns_of(ctx, b));
+}
+
+struct ggml_tensor *ggml_add_id(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b,
+                                struct ggml_tensor *ids) {
+    if (!a || !ids) return context_refuse_null(ctx);
+    if (!require_pair(ids->ne[0] == a->ne[1] && ids->ne[1] == a->ne[2], a, ids, "must have an index for each row"))
+        return op_refuse(ctx, GGML_OP_ADD_ID);
+    struct ggml_tensor *picked = ggml_get_rows(ctx, b, ggml_cont_1d(ctx, ids, ggml_nelements(ids)));
+    return ggml_add(ctx, a, ggml_reshape(ctx, picked, a));
 }
 
 bool mul_mat_id_rule(struct ggml_tensor *node) {

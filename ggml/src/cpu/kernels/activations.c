@@ -54,6 +54,34 @@ INLINE vfloat hyperbolic_tangent(vfloat x) {
     return choose(square < 0.04F, series, 1 - 2 / (exponential(2 * x) + 1));
 }
 
+INLINE vfloat magnitude(vfloat x) { return (vfloat)((vint)x & INT32_MAX); }
+INLINE vfloat with_sign_of(vfloat size, vfloat x) { return (vfloat)((vint)size | ((vint)x & INT32_MIN)); }
+INLINE vfloat one_if(vint condition) { return (vfloat)(condition & (vint)splat(1)); }
+INLINE vfloat step(vfloat x) { return one_if(x > 0); }
+INLINE vfloat sign(vfloat x) { return step(x) - step(-x); }
+INLINE vfloat hard_sigmoid(vfloat x) { return relu(-max_float(splat(-1), (x + 3) / -6)); }
+INLINE vfloat hard_swish(vfloat x) { return x * hard_sigmoid(x); }
+
+INLINE vfloat exp_minus_one(vfloat x) {
+    vfloat series = splat(1); /* near 0 the difference cancels, so the series takes over */
+    UNROLLED for (int n = 7; n > 1; n--) series = fused(series, x * (1.0F / (float)n), splat(1));
+    return choose(magnitude(x) < 0.35F, x * series, exponential(x) - 1);
+}
+
+INLINE vfloat elu(vfloat x) { return choose(x > 0, x, exp_minus_one(x)); }
+
+/* Floats from 2^23 on are whole, so a sum with it rounds. */
+INLINE vfloat toward_zero(vfloat x) {
+    const vfloat size = magnitude(x), whole = size + 0x1p23F - 0x1p23F;
+    return choose(size < 0x1p23F, with_sign_of(whole - one_if(whole > size), x), x);
+}
+
+INLINE vfloat downward(vfloat x) { return toward_zero(x) - one_if(toward_zero(x) > x); }
+INLINE vfloat upward(vfloat x) { return -downward(-x); }
+INLINE vfloat nearest(vfloat x) {
+    return toward_zero(x) + with_sign_of(one_if(magnitude(x - toward_zero(x)) >= 0.5F), x);
+}
+
 #define UNARY(function)                                                                                                \
     static void map_##function(float *out, const float *x, size_t n) { MAP_FLOATS(out, n, function(AT(x))); }
 #define GATED(function)                                                                                                \
@@ -71,6 +99,18 @@ UNARY(gelu)
 UNARY(gelu_quick)
 UNARY(gelu_erf)
 UNARY(softplus)
+UNARY(magnitude)
+UNARY(sign)
+UNARY(step)
+UNARY(hard_sigmoid)
+UNARY(hard_swish)
+UNARY(exp_minus_one)
+UNARY(elu)
+UNARY(toward_zero)
+UNARY(downward)
+UNARY(upward)
+UNARY(nearest)
+GATED(gelu_quick)
 GATED(relu)
 GATED(gelu_erf)
 GATED(gelu)
@@ -99,6 +139,18 @@ void FOR_ISA(fill_activations)(struct cpu_kernels *kernels) {
     kernels->unary[GGML_UNARY_OP_GELU_QUICK] = map_gelu_quick;
     kernels->unary[GGML_UNARY_OP_GELU_ERF] = map_gelu_erf;
     kernels->unary[GGML_UNARY_OP_SOFTPLUS] = map_softplus;
+    kernels->unary[GGML_UNARY_OP_ABS] = map_magnitude;
+    kernels->unary[GGML_UNARY_OP_SGN] = map_sign;
+    kernels->unary[GGML_UNARY_OP_STEP] = map_step;
+    kernels->unary[GGML_UNARY_OP_HARDSIGMOID] = map_hard_sigmoid;
+    kernels->unary[GGML_UNARY_OP_HARDSWISH] = map_hard_swish;
+    kernels->unary[GGML_UNARY_OP_EXPM1] = map_exp_minus_one;
+    kernels->unary[GGML_UNARY_OP_ELU] = map_elu;
+    kernels->unary[GGML_UNARY_OP_TRUNC] = map_toward_zero;
+    kernels->unary[GGML_UNARY_OP_FLOOR] = map_downward;
+    kernels->unary[GGML_UNARY_OP_CEIL] = map_upward;
+    kernels->unary[GGML_UNARY_OP_ROUND] = map_nearest;
+    kernels->gated[GGML_GLU_OP_GEGLU_QUICK] = gated_gelu_quick;
     kernels->gated[GGML_GLU_OP_GEGLU_ERF] = gated_gelu_erf;
     kernels->gated[GGML_GLU_OP_REGLU] = gated_relu;
     kernels->gated[GGML_GLU_OP_GEGLU] = gated_gelu;

@@ -176,12 +176,7 @@ static bool group_queries(struct job *job) {
 }
 
 static void fill_slopes(float *slopes, size_t n_heads, float max_bias) {
-    size_t power = 1;
-    while (2 * power <= n_heads) power *= 2;
-    for (size_t head = 0; head < n_heads; head++) {
-        const double steps = head < power ? (double)head + 1 : (double)(head - power) + 0.5;
-        slopes[head] = (float)math_exp2(-max_bias * steps / (double)power);
-    }
+    for (size_t head = 0; head < n_heads; head++) slopes[head] = math_alibi_slope(head, n_heads, max_bias);
 }
 
 static const void *data_or_null(const struct ggml_tensor *tensor) { return tensor ? tensor->data : NULL; }

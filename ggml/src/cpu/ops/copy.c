@@ -11,10 +11,17 @@ static void transfer(const struct ggml_tensor *tensor, size_t first, size_t coun
     for (size_t block = first / block_values; block < end;) {
         const size_t column = block % row_blocks, n_blocks = GGML_MIN(row_blocks - column, end - block);
         char *stored = (char *)row_at(tensor, row_index_of(tensor, block / row_blocks)) + column * tensor->nb[0];
-        const size_t run = tensor->nb[0] == block_size ? n_blocks : 1;
-        for (size_t i = 0; i < n_blocks; i += run, stored += tensor->nb[0], dense += run * block_size) {
-            memcpy(to_tensor ? stored : dense, to_tensor ? dense : stored, run * block_size);
+        char *from = to_tensor ? dense : stored, *to = to_tensor ? stored : dense;
+        const size_t from_step = to_tensor ? block_size : tensor->nb[0],
+                     to_step = to_tensor ? tensor->nb[0] : block_size;
+        if (tensor->nb[0] == block_size) {
+            memcpy(to, from, n_blocks * block_size);
+        } else if (block_size == sizeof(float)) { /* a constant size needs no call */
+            for (size_t i = 0; i < n_blocks; i++) memcpy(to + i * to_step, from + i * from_step, sizeof(float));
+        } else {
+            for (size_t i = 0; i < n_blocks; i++) memcpy(to + i * to_step, from + i * from_step, block_size);
         }
+        dense += n_blocks * block_size;
         block += n_blocks;
     }
 }
@@ -30,9 +37,13 @@ static int32_t truncated(float value) {
     return isnan(value) ? 0 : value >= 0x1p31F ? INT32_MAX : value <= -0x1p31F ? INT32_MIN : (int32_t)value;
 }
 
+void ggml_cpu_fp32_to_i32(const float *src, int32_t *dst, int64_t n) {
+    for (int64_t i = 0; i < n; i++) dst[i] = truncated(src[i]);
+}
+
 static void from_floats(enum ggml_type type, const float *floats, void *out, size_t n) {
     if (type != GGML_TYPE_I32) ggml_get_type_traits(type)->from_float_ref(floats, out, (int64_t)n);
-    for (size_t i = 0; type == GGML_TYPE_I32 && i < n; i++) ((int32_t *)out)[i] = truncated(floats[i]);
+    if (type == GGML_TYPE_I32) ggml_cpu_fp32_to_i32(floats, out, (int64_t)n);
 }
 
 struct copy_memory {

@@ -25,11 +25,12 @@ bool for_each_row(const struct step *step, struct ggml_threadpool *pool, size_t 
 bool check_indices(const struct ggml_tensor *node, const struct ggml_tensor *indices, int64_t limit, const char *what) {
     const size_t n_rows = ggml_nrows(indices);
     for (size_t row = 0; row < n_rows; row++) {
-        const int32_t *values = row_at(indices, row_index_of(indices, row));
+        const void *values = row_at(indices, row_index_of(indices, row));
         for (int64_t i = 0; i < indices->ne[0]; i++) {
-            if (values[i] >= 0 && values[i] < limit) continue;
-            return ggml_set_error(GGML_ERROR_INVALID, "%s '%s': %s %d is out of range: there are %" PRId64,
-                                  ggml_op_desc(node), node->name, what, values[i], limit);
+            const int64_t value = index_at(indices, values, i);
+            if (value >= 0 && value < limit) continue;
+            return ggml_set_error(GGML_ERROR_INVALID, "%s '%s': %s %" PRId64 " is out of range: there are %" PRId64,
+                                  ggml_op_desc(node), node->name, what, value, limit);
         }
     }
     return true;

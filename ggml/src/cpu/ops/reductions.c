@@ -1,4 +1,6 @@
 /* Ops that look at a whole row. */
+#include <math.h>
+
 #include "cpu/ops/each_row.h"
 
 static void rms_norm_row(const struct step *step, struct row_index at, void *memory) {
@@ -24,25 +26,53 @@ bool run_norm(const struct step *step, struct ggml_threadpool *pool) {
     return for_each_row(step, pool, step->out->ne[0] * sizeof(float), norm_row);
 }
 
-static void soft_max_row(const struct step *step, struct row_index at, void *memory) {
-    GGML_UNUSED(memory);
+static void l2_norm_row(const struct step *step, struct row_index at, void *memory) {
     const size_t n = step->out->ne[0];
-    float *out = memmove(row_at(step->out, at), row_at(step->node->src[0], at), n * sizeof(float)), peak;
-    step->kernels->affine(out, out, n, 1 / step->kernels->exponentiate(out, n, 1, &peak), 0);
+    const float *x = row_at(step->node->src[0], at);
+    step->kernels->multiply(memory, x, x, n);
+    const float length = sqrtf(step->kernels->sum(memory, n));
+    step->kernels->affine(row_at(step->out, at), x, n, 1 / fmaxf(length, norm_params_of(step->node).eps), 0);
 }
 
-bool run_soft_max(const struct step *step, struct ggml_threadpool *pool) {
-    return for_each_row(step, pool, 0, soft_max_row);
+bool run_l2_norm(const struct step *step, struct ggml_threadpool *pool) {
+    return for_each_row(step, pool, step->out->ne[0] * sizeof(float), l2_norm_row);
 }
 
 static void sum_row(const struct step *step, struct row_index at, void *memory) {
     GGML_UNUSED(memory);
     const struct ggml_tensor *x = step->node->src[0];
-    *(float *)row_at(step->out, at) = step->kernels->sum(row_at(x, at), x->ne[0]);
+    const float sum = step->kernels->sum(row_at(x, at), x->ne[0]);
+    *(float *)row_at(step->out, at) = step->node->op == GGML_OP_MEAN ? sum / (float)x->ne[0] : sum;
 }
 
 bool run_sum_rows(const struct step *step, struct ggml_threadpool *pool) {
     return for_each_row(step, pool, 0, sum_row);
+}
+
+static void cumsum_row(const struct step *step, struct row_index at, void *memory) {
+    GGML_UNUSED(memory);
+    const float *x = row_at(step->node->src[0], at);
+    float *out = row_at(step->out, at);
+    double sum = 0;
+    for (int64_t i = 0; i < step->out->ne[0]; i++) out[i] = (float)(sum += x[i]);
+}
+
+bool run_cumsum(const struct step *step, struct ggml_threadpool *pool) {
+    return for_each_row(step, pool, 0, cumsum_row);
+}
+
+static void find_largest(void *context, size_t row, void *memory) {
+    GGML_UNUSED(memory);
+    const struct ggml_tensor *node = context, *a = node->src[0];
+    const float *x = row_at(a, (struct row_index){row, 0, 0});
+    int32_t best = 0;
+    for (int32_t i = 1; i < a->ne[0]; i++) best = x[i] >= x[best] || isnan(x[best]) ? i : best;
+    ((int32_t *)node->data)[row] = best;
+}
+
+bool run_argmax(const struct step *step, struct ggml_threadpool *pool) {
+    pool_run(pool, step->out->ne[0], find_largest, (void *)step->node);
+    return true;
 }
 
 /* An unsigned number that sorts as the float does. The two zeros are equal. */

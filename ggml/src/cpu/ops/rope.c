@@ -35,7 +35,7 @@ static void fill_turns(const struct rope *rope, int32_t position, float *cosines
         math_sincos((float)position * rope->frequencies[pair], &sine, &cosine);
         const size_t first = in_halves ? pair : 2 * pair, second = first + (in_halves ? n_pairs : 1);
         cosines[first] = cosines[second] = (float)(cosine * rope->gain);
-        sines[second] = (float)(sine * rope->gain);
+        sines[second] = (float)((rope->step->node->op == GGML_OP_ROPE_BACK ? -sine : sine) * rope->gain);
         sines[first] = -sines[second];
     }
 }

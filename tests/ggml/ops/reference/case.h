@@ -54,7 +54,8 @@ struct op_case {
 };
 
 /* Each list ends with an empty case. */
-extern const struct op_case attention_cases[], elementwise_cases[], layout_cases[], product_cases[], row_cases[];
+extern const struct op_case attention_cases[], elementwise_cases[], layout_cases[], product_cases[], row_cases[],
+    arrange_cases[], image_cases[], masked_cases[], training_cases[];
 
 #define MAYBE_UNUSED __attribute__((unused))
 
@@ -76,6 +77,15 @@ extern const struct op_case attention_cases[], elementwise_cases[], layout_cases
 #define VALUES(...)                                                                                                    \
     .values = (const double[]) { __VA_ARGS__ }
 #define NO_GRADIENT .no_gradient = true
+#define UNROUNDED .tolerance = 1e-60, NO_GRADIENT
+
+/* The sum of `term` over each `k` below `end`. */
+#define SUM(k, end, term)                                                                                              \
+    __extension__({                                                                                                    \
+        double sum_##k = 0;                                                                                            \
+        for (int64_t k = 0; (k) < (end); (k)++) sum_##k += (term);                                                     \
+        sum_##k;                                                                                                       \
+    })
 
 static inline int64_t count_of(const int64_t *ne) { return ne[0] * ne[1] * ne[2] * ne[3]; }
 

@@ -43,6 +43,29 @@ DEFINE_OP(sum_rows, ggml_sum_rows(ctx, x[0]), moment(x[0], i, 0, 1))
 DEFINE_OP(argsort, ggml_argsort(ctx, x[0], GGML_SORT_ORDER_ASC), column_of_rank(x[0], i, i[0], 1))
 DEFINE_OP(argsort_top_k, ggml_argsort_top_k(ctx, x[0], p[0]), column_of_rank(x[0], i, i[0], -1))
 
+static double group_normalized(const struct array *x, const int64_t *i, int64_t n_groups, double eps) {
+    const int64_t size = (x->ne[2] + n_groups - 1) / n_groups, first = i[2] / size * size, plane = x->ne[0] * x->ne[1];
+    const int64_t n = GGML_MIN(size, x->ne[2] - first) * plane;
+    const double *group = x->values + (i[3] * x->ne[2] + first) * plane, centre = SUM(k, n, group[k]) / (double)n;
+    return (at(x, i) - centre) / sqrt(SUM(k, n, pow(group[k] - centre, 2)) / (double)n + eps);
+}
+
+static double cross_entropy(arrays x) {
+    const int64_t n = count_of(x[0]->ne);
+    return -SUM(k, n, x[1]->values[k] * log(soft_max(x[0], index_in(x[0]->ne, k).i))) * (double)x[0]->ne[0] / (double)n;
+}
+
+DEFINE_OP(l2_norm, ggml_l2_norm(ctx, x[0], p[0]), at(x[0], i) / fmax(sqrt(moment(x[0], i, 0, 2)), p[0]))
+DEFINE_OP(group_norm, ggml_group_norm(ctx, x[0], p[0], p[1]), group_normalized(x[0], i, p[0], p[1]))
+DEFINE_OP(mean, ggml_mean(ctx, x[0]), mean(x[0], i))
+DEFINE_OP(cumsum, ggml_cumsum(ctx, x[0]), SUM(k, i[0] + 1, in_row(x[0], i, k)))
+DEFINE_OP(sum, ggml_sum(ctx, x[0]), SUM(k, count_of(x[0]->ne), x[0]->values[k]))
+DEFINE_OP(count_equal, ggml_count_equal(ctx, x[0], x[1]),
+          SUM(k, count_of(x[0]->ne), x[0]->values[k] == x[1]->values[k]))
+DEFINE_OP(argmax, ggml_argmax(ctx, x[0]), column_of_rank(x[0], (int64_t[]){0, i[0], 0, 0}, x[0]->ne[0] - 1, 1))
+DEFINE_OP(top_k, ggml_top_k(ctx, x[0], p[0]), column_of_rank(x[0], i, i[0], -1))
+DEFINE_OP(cross_entropy, ggml_cross_entropy_loss(ctx, x[0], x[1]), cross_entropy(x))
+
 /* clang-format off */
 const struct op_case row_cases[] = {
     {OP(norm), {{F32(67, 3, 2, 2), WITH_GAPS, .low = 3, .high = 7}}, .p = {1e-5}},
@@ -57,5 +80,17 @@ const struct op_case row_cases[] = {
     {OP(argsort), {{F32(21, 3, 2)}}},
     {OP(argsort), {{F32(6), VALUES(1, 0, -0.0, 1, -1, 0)}}},
     {OP(argsort_top_k), {{F32(21, 3), WITH_GAPS}}, {4, 3}, {4}},
+    {OP(top_k), {{F32(21, 3)}}, {4, 3}, {4}},
+    {OP(argmax), {{F32(21, 3), WITH_GAPS}}, {3}},
+    {OP(argmax), {{F32(4), VALUES(1, 3, 3, -INFINITY)}}, {1}},
+    {OP(l2_norm), {{F32(21, 3, 2), WITH_GAPS}}, .p = {1e-6}},
+    {OP(l2_norm), {{F32(3, 2), VALUES(0, 0, 0, 0.1, 0.2, 0)}}, .p = {0.5}},
+    {OP(group_norm), {{F32(3, 2, 6, 2)}}, .p = {3, 1e-5}},
+    {OP(group_norm), {{F32(3, 2, 7, 2), WITH_GAPS}}, .p = {3, 1e-5}},
+    {OP(mean), {{F32(21, 3, 2), WITH_GAPS}}, {1, 3, 2}},
+    {OP(cumsum), {{F32(21, 3, 2), WITH_GAPS}}},
+    {OP(sum), {{F32(300, 30, 2), WITH_GAPS, .low = -1, .high = 2}}, {1}},
+    {OP(count_equal), {{I32(21, 3), .high = 3}, {I32(21, 3), .high = 3}}, {1}},
+    {OP(cross_entropy), {{F32(21, 3, 2)}, {F32(21, 3, 2), .high = 0.1, .constant = true}}, {1}},
     {0},
 };

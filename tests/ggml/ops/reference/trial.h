@@ -39,5 +39,8 @@ void run_free(struct run *run);
 /* A tensor's values in row order, for the caller to free. */
 double *read_values(const struct ggml_tensor *tensor);
 
+/* Compares the gradient of each F32 operand with finite differences of the case's formula. */
+void check_gradients(struct trial *trial, ggml_backend_t backend);
+
 /* Fails unless the run's result has the expected shape and values. */
 void check_result(const struct trial *trial, const struct ggml_tensor *result, const double *values, const char *where);
