@@ -21,6 +21,7 @@ struct chat_parser {
     const struct chat_format *format;
     const json_t *tools;
     size_t n_spellings; /* 0 without tools */
+    bool finds_reasoning;
     enum place place;
     struct text held; /* the possible start of a marker, or the call so far */
     struct channel reasoning, content;
@@ -35,7 +36,8 @@ struct chat_parser *chat_parser_create(const struct chat_prompt *prompt, const j
         .format = prompt->format,
         .tools = tools,
         .n_spellings = json_array_size(tools) ? chat_format_n_spellings(prompt->format) : 0,
-        .place = prompt->inside_reasoning ? IN_REASONING : IN_CONTENT,
+        .finds_reasoning = !prompt->merges_reasoning,
+        .place = prompt->inside_reasoning && !prompt->merges_reasoning ? IN_REASONING : IN_CONTENT,
         .reasoning = {.text = &parser->reply.reasoning, .after_block = true},
         .content = {.text = &parser->reply.content, .after_block = prompt->after_reasoning},
     };
@@ -149,7 +151,7 @@ static struct sighting look_for_markers(const struct chat_parser *parser) {
         return sighting;
     }
     const bool at_start = !parser->reply.content.size;
-    if (at_start) offer(&sighting, marker_of(format->reasoning_open), IN_REASONING);
+    if (at_start && parser->finds_reasoning) offer(&sighting, marker_of(format->reasoning_open), IN_REASONING);
     for (size_t i = 0; i < CHAT_MAX_SPELLINGS && format->silent[i]; i++) {
         offer(&sighting, marker_of(format->silent[i]), IN_CONTENT);
     }

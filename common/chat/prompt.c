@@ -43,16 +43,6 @@ static json_t *make_variables(const struct chat_template *chat, const struct cha
     return json_keep_if(ok, variables);
 }
 
-static bool append_prefill(struct jinja_output *output, const struct text *prefill) {
-    const size_t start = output->marks.size;
-    if (!text_append(&output->text, prefill->data, prefill->size) ||
-        !text_append(&output->marks, prefill->data, prefill->size)) {
-        return false;
-    }
-    memset(output->marks.data + start, 1, prefill->size);
-    return true;
-}
-
 static bool collect_spans(const struct text *marks, struct chat_prompt *prompt) {
     size_t capacity = 0;
     for (int32_t at = 0; at < (int32_t)marks->size; at++) {
@@ -74,17 +64,32 @@ static bool ends_with(const struct jinja_output *output, const char *marker) {
     return end >= size && !output->marks.data[end - 1] && memcmp(output->text.data + end - size, marker, size) == 0;
 }
 
+static bool append_marked(struct jinja_output *output, const char *text, size_t size, bool is_requested) {
+    if (!text_append(&output->text, text, size) || !text_append(&output->marks, text, size)) return false;
+    memset(output->marks.data + output->marks.size - size, is_requested, size);
+    return true;
+}
+
+/* The prefill is content, so reasoning that the template has opened ends before it. */
+static bool append_prefill(struct jinja_output *output, const struct chat_format *format, const struct text *prefill) {
+    const char *close = ends_with(output, format->reasoning_open) ? format->reasoning_close : "";
+    return append_marked(output, close, strlen(close), false) &&
+           append_marked(output, prefill->data, prefill->size, true);
+}
+
 bool chat_prompt_render(const struct chat_template *chat, const struct chat_request *request,
                         struct chat_prompt *prompt) {
     const bool has_tools = json_array_size(request->tools) > 0;
     const struct chat_renderer *renderer = has_tools && chat->for_tools.source ? &chat->for_tools : &chat->usual;
     const bool describes_tools = has_tools && chat->describe_tools && !renderer->knows_tools;
     *prompt = (struct chat_prompt){.format = describes_tools ? chat_format_detect("") : renderer->format,
+                                   .merges_reasoning = chat->merges_reasoning,
                                    .omits_tools = has_tools && !renderer->knows_tools && !describes_tools};
     struct jinja_output output = {0};
     json_t *variables = check_tools(request->tools) ? make_variables(chat, renderer, request, describes_tools) : NULL;
-    bool ok = variables && (chat_renderer_run(renderer, variables, &output) || ggml_prefix_error("chat template")) &&
-              (!request->prefill || !request->prefill->size || append_prefill(&output, request->prefill));
+    bool ok =
+        variables && (chat_renderer_run(renderer, variables, &output) || ggml_prefix_error("chat template")) &&
+        (!request->prefill || !request->prefill->size || append_prefill(&output, prompt->format, request->prefill));
     if (ok) {
         prompt->inside_reasoning = ends_with(&output, prompt->format->reasoning_open);
         prompt->after_reasoning = ends_with(&output, prompt->format->reasoning_close);

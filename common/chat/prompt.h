@@ -26,6 +26,7 @@ struct chat_prompt {
     bool inside_reasoning;            /* the text ends within a reasoning block, which the reply continues */
     bool after_reasoning;             /* it ends with a closed one */
     bool may_reason;                  /* it ends with neither, and the template knows of reasoning */
+    bool merges_reasoning;            /* the reply's reasoning is to stay in its content */
     bool omits_tools;                 /* the request has tools, but the template knows none */
 };
 

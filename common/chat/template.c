@@ -6,6 +6,14 @@
 #include "util/file.h"
 #include "util/json.h"
 
+static const struct flag_choice reasoning_formats[] = {{"auto", false}, {"deepseek", false}, {"none", true}, {0}};
+
+static bool set_budget(void *options, const char *text) {
+    if (strcmp(text, "0") == 0) ((struct chat_options *)options)->reasoning = FLAG_OFF;
+    return strcmp(text, "0") == 0 || strcmp(text, "-1") == 0 ||
+           ggml_set_error(GGML_ERROR_UNSUPPORTED, "only 0 and -1 are supported");
+}
+
 #define FIELD(name) FLAG_FIELD(struct chat_options, name)
 static const struct flag flags[] = {
     {"--chat-template", "NAME|JINJA", "replace the model's template", FIELD(template_text),
@@ -16,6 +24,9 @@ static const struct flag flags[] = {
      .env = "LLAMA_CHAT_TEMPLATE_KWARGS"},
     {"-rea --reasoning", "[on|off|auto]", "set the template's enable_thinking", FIELD(reasoning),
      .choices = flag_on_off_auto, .env = "LLAMA_ARG_REASONING"},
+    {"--reasoning-budget", "N", "0 is --reasoning off, and -1 no limit", .apply = set_budget},
+    {"--reasoning-format", "FORMAT", "none leaves reasoning in the reply's text", FIELD(merges_reasoning),
+     .choices = reasoning_formats, .env = "LLAMA_ARG_THINK"},
     {"--chat-strict", NULL, "refuse a system message that the template cannot place, instead of folding it",
      FIELD(strict), .env = "LLAMA_ARG_CHAT_STRICT"},
     {"--jinja", NULL, "no effect: templates are always Jinja", FLAG_IGNORED},
@@ -88,6 +99,7 @@ struct chat_template *chat_template_create(const struct chat_model_facts *model,
     struct chat_template *chat = ggml_heap_alloc(1, sizeof *chat);
     if (!chat) return NULL;
     chat->strict = options->strict;
+    chat->merges_reasoning = options->merges_reasoning;
     chat->describe_tools = options->describe_tools;
     chat->variables = make_variables(model, options);
     if (chat->variables && choose_source(chat, model, options)) return chat;

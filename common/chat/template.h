@@ -13,6 +13,7 @@ struct chat_options {
     const char *template_file;
     const char *template_kwargs; /* a JSON object of further variables */
     enum flag_mode reasoning;
+    int32_t merges_reasoning;
     bool strict;         /* refuse a system message that the template cannot place */
     bool describe_tools; /* explain tools to a model whose template knows none */
 };
@@ -24,7 +25,7 @@ struct chat_template {
     struct chat_renderer usual;
     struct chat_renderer for_tools; /* some models have a second template; otherwise its source is NULL */
     json_t *variables;
-    bool strict, describe_tools;
+    bool strict, describe_tools, merges_reasoning;
 };
 
 /* Loads the template that `options` names, else the model's, else ChatML with a warning in the log.

@@ -12,7 +12,7 @@ jinja_value jinja_new_dict(jinja_run *run, enum jinja_kind kind) {
 }
 
 static void reserve(jinja_run *run, jinja_list *list, size_t count) {
-    if (count <= list->capacity) return;
+    if (list->items && count <= list->capacity) return;
     list->capacity = GGML_MAX(count, 2 * list->capacity);
     list->items = jinja_regrow(run, list->items, list->count, list->capacity, sizeof(jinja_value));
 }

@@ -24,7 +24,7 @@ enum jinja_flow jinja_execute(jinja_scope *scope, const jinja_node *statements, 
 jinja_value jinja_capture(jinja_run *run, jinja_scope *scope, const jinja_node *statements);
 
 enum jinja_flow jinja_execute_for(jinja_scope *scope, const jinja_node *node, jinja_builder *out);
-jinja_value jinja_loop_member(jinja_run *run, jinja_value loop, jinja_value name);
+jinja_value jinja_loop_member(jinja_run *run, jinja_value object, jinja_value name);
 
 /* Runs a recursive loop again, over `items`. */
 jinja_value jinja_call_loop(jinja_run *run, const struct jinja_loop *loop, jinja_value items);

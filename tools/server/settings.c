@@ -77,7 +77,7 @@ static bool read_samplers(struct settings *settings, const json_t *body) {
     struct sampling_options *sampling = &settings->sampling;
     const json_t *value = json_member(body, "samplers");
     if (!json_is_array(value)) return field_string(body, "samplers", &sampling->sampler_seq);
-    const char *names[32];
+    const char *names[32] = {0};
     size_t count = 0;
     bool ok = read_strings(body, "samplers", names, GGML_COUNTOF(names), &count);
     for (size_t i = 0; ok && i < count; i++) ok = text_printf(&settings->sampler_names, "%s%s", i ? ";" : "", names[i]);

@@ -154,13 +154,13 @@ static void put_messages(struct writer *out, const struct layout *layout, const 
         const bool joins = layout->system_place == SYSTEM_IN_USER_TURN && strcmp(message->role, "system") == 0;
         const bool is_reply = strcmp(message->role, "assistant") == 0;
         if (joins && !in_user_turn) put_opening(out, layout, "user");
-        if (is_reply && in_user_turn) put(out, layout->turns[USER].close);
+        if (is_reply && in_user_turn) put(out, turn_of(layout, "user").close);
         if (joins || is_reply || !in_user_turn) put_opening(out, layout, message->role);
         put_content(out, message->content, layout->trims);
         put(out, turn_of(layout, message->role).close);
         in_user_turn = joins;
     }
-    if (in_user_turn) put(out, layout->turns[USER].close);
+    if (in_user_turn) put(out, turn_of(layout, "user").close);
 }
 
 static bool check_messages(const llama_chat_message *chat, size_t count) {

@@ -125,6 +125,8 @@ static void replies_split_into_their_parts(void **state) {
     }
     expect_reply(&(struct chat_prompt){.format = chat_format_detect(HERMES), .inside_reasoning = true},
                  "Hm\n</think>\nYes", "Hm|Yes");
+    expect_reply(&(struct chat_prompt){.format = chat_format_detect(HERMES), .merges_reasoning = true},
+                 "<think>a</think>b", "|<think>a</think>b");
 }
 
 static void spliced_replies_read_the_same_in_any_chunks(void **state) {

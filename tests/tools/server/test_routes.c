@@ -11,7 +11,7 @@
     "{% for t in tools or [] %}({{ t.function.name }}){% endfor %}"                                                    \
     "{% for m in messages %}[{{ m.role }}]{{ m.reasoning_content }}{{ m.content or '' }}"                              \
     "{% for c in m.tool_calls %}{{ c.function.name }}:{{ c.function.arguments.unit }}{% endfor %}{% endfor %}"         \
-    "[reply]{{ opening }}"
+    "[reply]{{ '<think>' if opening }}"
 
 #define GO "'messages': [{'role': 'user', 'content': 'Go'}]"
 #define SCHEMA "{'type': 'object', 'properties': {'unit': {'enum': ['c']}}, 'required': ['unit']}"
@@ -214,6 +214,10 @@ static void the_assistants_last_words_are_continued(void **state) {
     const json_t *reply = post(
         "/apply-template", "{'messages': [{'role': 'user', 'content': 'U'}, {'role': 'assistant', 'content': 'A'}]}");
     assert_string_equal(string_at(reply, "prompt"), "[user]U[reply]A");
+    reply = post("/apply-template",
+                 "{'messages': [{'role': 'user', 'content': 'U'}, {'role': 'assistant', 'content': 'A'}],"
+                 "'chat_template_kwargs': {'opening': 1}}");
+    assert_string_equal(string_at(reply, "prompt"), "[user]U[reply]<think></think>A");
 }
 
 static void a_response_format_is_enforced_or_refused(void **state) {
