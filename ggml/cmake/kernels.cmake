@@ -1,5 +1,5 @@
-# Compiles src/cpu/kernels once for each instruction set of the target. Only these objects get its compiler flags.
-file(GLOB kernel_sources CONFIGURE_DEPENDS src/cpu/kernels/*.c)
+# Compiles the kernels once for each instruction set of the target. Only these objects get its compiler flags.
+file(GLOB kernel_sources CONFIGURE_DEPENDS src/cpu/kernels/*.c src/quant/search/*.c)
 
 function(ggml_add_kernels isa header)
   cmake_parse_arguments(ARG "" "" "FLAGS;SOURCES" ${ARGN})

@@ -104,17 +104,38 @@ struct ggml_type_traits {
     size_t type_size;
     bool is_quantized;
     ggml_to_float_t to_float;         /* NULL for the integers, F64, Q8_1 and Q8_K */
-    ggml_from_float_t from_float_ref; /* set for F32, F16, BF16, Q8_0 and Q4_0 */
+    ggml_from_float_t from_float_ref; /* likewise; for Q8_0 and Q4_0 it rounds without searching for scales */
 };
 
 /* Never NULL: a number that is no type gets a row with sizes of zero. */
 GGML_API const struct ggml_type_traits *ggml_get_type_traits(enum ggml_type type);
 
 /* Encodes `nrows` rows of `n_per_row` values. `start` counts the values to skip, in both `src` and `dst`, and must be
- * whole rows. `imatrix` must be NULL. Returns the bytes written, or 0 on failure. Any number of threads may call it. */
+ * whole rows. Returns the bytes written, or 0 on failure. Any number of threads may call it.
+ * Without `imatrix` this is from_float_ref, and with it ggml_quantize_rows. */
 GGML_API size_t ggml_quantize_chunk(enum ggml_type type, const float *src, void *dst, int64_t start, int64_t nrows,
                                     int64_t n_per_row, const float *imatrix);
+
+/* Whether a type is too coarse to be of use without importances. Its encoder works all the same. */
 GGML_API bool ggml_quantize_requires_imatrix(enum ggml_type type);
+
+/* Encodes rows with the least error that a search finds. It is fastest on multiples of 16 rows. A row's result depends
+ * neither on the other rows nor on the CPU, and is finite. Returns the bytes written, or 0 on failure.
+ * `importance`, unless NULL, has the mean squared input of each column. `feedback`, unless NULL, replaces it. */
+GGML_API size_t ggml_quantize_rows(enum ggml_type type, const float *src, void *dst, int64_t nrows, int64_t n_per_row,
+                                   const float *importance, const float *feedback);
+
+/* A covariance relates only the columns within each span of this many, which bounds its size and the work on it. It has
+ * a row for each column, of min(n_per_row, GGML_COVARIANCE_SPAN) numbers: the mean products of that column's input with
+ * those of its span, from the span's first up to its own. The rest of a row is not read. */
+#define GGML_COVARIANCE_SPAN 1024
+
+/* Turns a covariance, in place, into the `feedback` with which later columns make up for the rounding of earlier ones.
+ * Each variance first grows by the fraction `damping`, such as 0.02. Fails unless that is positive definite. */
+GGML_API bool ggml_quantize_prepare_feedback(float *covariance, int64_t n_per_row, float damping);
+
+/* Converts `size` bytes of elements between little- and big-endian. In a block that reverses only the floats. */
+GGML_API void ggml_swap_byte_order(enum ggml_type type, void *data, size_t size);
 
 /* The encoders need no set-up, so these two have no effect. */
 GGML_API void ggml_quantize_init(enum ggml_type type);

@@ -92,6 +92,8 @@ struct weight_kernels {
 typedef void map_kernel(float *out, const float *x, size_t n);
 typedef void zip_kernel(float *out, const float *x, const float *y, size_t n);
 
+struct encoder_rows;
+
 struct cpu_kernels {
     const char *name;
     struct weight_kernels weights[GGML_TYPE_COUNT];
@@ -104,6 +106,7 @@ struct cpu_kernels {
     void (*blend)(float *x, const float *y, size_t n, float x_scale, float y_scale);
     ggml_to_float_t widen[GGML_TYPE_COUNT]; /* the type table's decoders, with faster ones for the types of pools */
     void (*to_finite_f16)(void *halves, const float *x, size_t n);
+    void (*encode_rows)(const struct encoder_rows *rows);
 
     float (*sum)(const float *x, size_t n);
     /* x / sqrt(mean(x^2) + epsilon), times `weights` unless they are NULL. */

@@ -69,10 +69,8 @@ static void wrong_arguments_are_errors(void **state) {
     assert_error(GGML_ERROR_INVALID, "'q9'");
 
     float src[256] = {0}, dst[256];
-    assert_int_equal(ggml_quantize_chunk(GGML_TYPE_Q4_K, src, dst, 0, 1, 256, NULL), 0);
-    assert_error(GGML_ERROR_UNSUPPORTED, "no encoder for q4_K");
-    assert_int_equal(ggml_quantize_chunk(GGML_TYPE_Q4_0, src, dst, 0, 1, 32, src), 0);
-    assert_error(GGML_ERROR_UNSUPPORTED, "importance");
+    assert_int_equal(ggml_quantize_chunk(GGML_TYPE_Q8_K, src, dst, 0, 1, 256, NULL), 0);
+    assert_error(GGML_ERROR_UNSUPPORTED, "no encoder for q8_K");
     assert_int_equal(ggml_quantize_chunk(GGML_TYPE_Q8_0, src, dst, 32, 1, 64, NULL), 0);
     assert_error(GGML_ERROR_INVALID, "starting at value 32");
     assert_int_equal(ggml_quantize_chunk(GGML_TYPE_Q8_0, src, dst, 0, 1, 48, NULL), 0);

@@ -6,5 +6,6 @@ void FOR_ISA(fill_kernels)(struct cpu_kernels *kernels) {
     FOR_ISA(fill_k_weights)(kernels);
     FOR_ISA(fill_grid_weights)(kernels);
     FOR_ISA(fill_rows)(kernels);
+    FOR_ISA(fill_encoder)(kernels);
     FOR_ISA(fill_activations)(kernels);
 }

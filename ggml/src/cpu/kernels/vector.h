@@ -93,5 +93,6 @@ void FOR_ISA(fill_simple_weights)(struct cpu_kernels *kernels);
 void FOR_ISA(fill_k_weights)(struct cpu_kernels *kernels);
 void FOR_ISA(fill_grid_weights)(struct cpu_kernels *kernels);
 void FOR_ISA(fill_rows)(struct cpu_kernels *kernels);
+void FOR_ISA(fill_encoder)(struct cpu_kernels *kernels);
 void FOR_ISA(fill_activations)(struct cpu_kernels *kernels);
 void FOR_ISA(quantize_inputs)(const struct input_format *format, const float *values, int count, void *slab);
