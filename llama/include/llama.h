@@ -9,6 +9,7 @@
 #include "llama/context.h"
 #include "llama/memory.h"
 #include "llama/model.h"
+#include "llama/quantize.h"
 #include "llama/sampling.h"
 #include "llama/state.h"
 #include "llama/system.h"

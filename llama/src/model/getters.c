@@ -114,21 +114,9 @@ const char *llama_model_meta_key_str(enum llama_model_meta_key key) {
 
 /* The name of the file's mix of types or, where the file states none, the type of its embedding. */
 static const char *weight_type_name(const struct llama_model *model) {
-    /* clang-format off */
-#define MIX(name) [LLAMA_FTYPE_MOSTLY_##name] = #name
-    static const char *const names[] = {
-        [LLAMA_FTYPE_ALL_F32] = "F32", MIX(F16), MIX(BF16), MIX(MXFP4_MOE), MIX(NVFP4), MIX(TQ1_0), MIX(TQ2_0),
-        MIX(Q1_0), MIX(Q4_0), MIX(Q4_1), MIX(Q5_0), MIX(Q5_1), MIX(Q8_0),
-        MIX(Q2_K), MIX(Q2_K_S), MIX(Q3_K_S), MIX(Q3_K_M), MIX(Q3_K_L),
-        MIX(Q4_K_S), MIX(Q4_K_M), MIX(Q5_K_S), MIX(Q5_K_M), MIX(Q6_K),
-        MIX(IQ1_S), MIX(IQ1_M), MIX(IQ2_XXS), MIX(IQ2_XS), MIX(IQ2_S), MIX(IQ2_M),
-        MIX(IQ3_XXS), MIX(IQ3_XS), MIX(IQ3_S), MIX(IQ3_M), MIX(IQ4_NL), MIX(IQ4_XS),
-    };
-#undef MIX
-    /* clang-format on */
     const char *stated = find_value(model, "general.file_type");
-    const size_t index = stated ? strtoul(stated, NULL, 10) : SIZE_MAX;
-    if (index < GGML_COUNTOF(names) && names[index]) return names[index];
+    const char *name = stated ? llama_ftype_name((enum llama_ftype)strtoul(stated, NULL, 10)) : NULL;
+    if (name) return name;
     return model->blocks ? ggml_type_name(model->embedding.tokens->type) : "unknown";
 }
 
