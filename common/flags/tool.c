@@ -65,6 +65,12 @@ void tool_print_error(void) {
     fputc('\n', stderr);
 }
 
+int tool_refuse(const char *message) {
+    ggml_set_error(GGML_ERROR_INVALID, "%s", message);
+    tool_print_error();
+    return TOOL_EXIT_USAGE;
+}
+
 int tool_finish(bool ok) {
     if (ok && (fflush(stdout) != 0 || ferror(stdout))) {
         ok = ggml_set_error(GGML_ERROR_IO, "cannot write the output: %s", strerror(errno));

@@ -12,6 +12,9 @@ void tool_start(const struct command *command, int argc, char *const *argv);
 /* Returns the exit status. Unless `ok` and stdout was written whole, it first prints the error as one line. */
 int tool_finish(bool ok);
 
+/* Prints a mistake in the command line as an error, and returns the exit status for that. */
+int tool_refuse(const char *message);
+
 /* Prints the latest error as one line, for a program that carries on. */
 void tool_print_error(void);
 

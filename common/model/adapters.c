@@ -84,9 +84,13 @@ static bool apply_control_vectors(const struct adapter_options *options, struct 
     return ok;
 }
 
+bool adapters_list_loras(const struct adapter_options *options, struct adapter_list *list) {
+    return add_entries(list, &options->loras, false) && add_entries(list, &options->scaled_loras, true);
+}
+
 bool adapters_apply(const struct adapter_options *options, struct llama_model *model, struct llama_context *ctx,
                     struct adapter_list *loras) {
-    if (!add_entries(loras, &options->loras, false) || !add_entries(loras, &options->scaled_loras, true)) return false;
+    if (!adapters_list_loras(options, loras)) return false;
     for (size_t i = 0; i < loras->count; i++) {
         const char *path = loras->paths[i];
         loras->loras[i] =

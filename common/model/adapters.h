@@ -21,6 +21,9 @@ struct adapter_list {
 
 struct flag_group adapter_flags(struct adapter_options *options);
 
+/* Fills in only the paths and scales. */
+bool adapters_list_loras(const struct adapter_options *options, struct adapter_list *list);
+
 /* Loads everything that the flags name, applies it to `ctx`, and lists the LoRA adapters in `loras`. */
 bool adapters_apply(const struct adapter_options *options, struct llama_model *model, struct llama_context *ctx,
                     struct adapter_list *loras);

@@ -63,25 +63,62 @@ static bool show_progress(uint64_t done, uint64_t total, void *progress) {
 }
 
 static bool convert(const char *folder, const char *name, enum ggml_type type, const char *path) {
-    if (!convert_check_config(folder) || !folder_create_parents(path)) return false;
-    char label[16];
-    snprintf(label, sizeof label, "%s", ggml_type_name(type));
-    for (char *c = label; *c; c++) *c = (char)toupper((unsigned char)*c);
-    tool_note("Converting %s to %s, once (--convert-type chooses the type)", name, label);
-
-    struct progress progress = {.label = label};
-    /* Caught, so that the converter removes its unfinished file. */
-    interrupt_catch();
+    struct progress progress = {.label = "Converting"};
     const bool ok = convert_checkpoint(
         folder, path,
         &(struct convert_options){.type = type, .name = name, .progress = show_progress, .user_data = &progress});
-    interrupt_release();
-    interrupt_clear();
     progress_end(&progress);
     return ok;
 }
 
-char *converted_model(const char *folder, const char *name, enum ggml_type type) {
+char *converted_for_mix(const char *folder, const char *name, enum llama_ftype mix, const char *beside) {
+    const enum ggml_type type = mix == LLAMA_FTYPE_ALL_F32       ? GGML_TYPE_F32
+                                : mix == LLAMA_FTYPE_MOSTLY_BF16 ? GGML_TYPE_BF16
+                                                                 : GGML_TYPE_F16;
+    char *path = ggml_heap_printf("%s.%d.source", beside, (int)getpid());
+    if (path && convert(folder, name, type, path)) return path;
+    free(path);
+    return NULL;
+}
+
+static bool convert_and_quantize(const char *folder, const char *name, enum llama_ftype mix, const char *path) {
+    char *source = converted_for_mix(folder, name, mix, path);
+    if (!source) return false;
+    struct llama_model_quantize_params params = llama_model_quantize_default_params();
+    params.ftype = mix;
+    struct progress progress = {.label = "Quantizing"};
+    const bool ok = llama_model_quantize_with(
+        source, path, &params, &(struct llama_quantize_extras){.on_progress = show_progress, .user_data = &progress});
+    progress_end(&progress);
+    unlink(source);
+    free(source);
+    return ok;
+}
+
+struct target {
+    const char *name;
+    bool is_mix;
+    enum ggml_type type;
+    enum llama_ftype mix;
+};
+
+static bool make(const char *folder, const char *name, const struct target *target, const char *path) {
+    if (!convert_check_config(folder) || !folder_create_parents(path)) return false;
+    char label[16];
+    snprintf(label, sizeof label, "%s", target->name);
+    for (char *c = label; *c; c++) *c = (char)toupper((unsigned char)*c);
+    tool_note("Converting %s to %s, once%s", name, label, target->is_mix ? "" : " (--convert-type chooses the type)");
+
+    /* Caught, so that the unfinished files are removed. */
+    interrupt_catch();
+    const bool ok = target->is_mix ? convert_and_quantize(folder, name, target->mix, path)
+                                   : convert(folder, name, target->type, path);
+    interrupt_release();
+    interrupt_clear();
+    return ok;
+}
+
+static char *find_or_make(const char *folder, const char *name, const struct target *target) {
     char *absolute = realpath(folder, NULL);
     if (!absolute) {
         path_error(folder);
@@ -92,10 +129,10 @@ char *converted_model(const char *folder, const char *name, enum ggml_type type)
     struct digest place, contents;
     struct text home = {0}, path = {0};
     bool ok = cache && digest_short(absolute, strlen(absolute), &place) && digest_contents(folder, &contents) &&
-              text_printf(&home, "%s/converted-v%d/%s-%s", cache, CACHE_VERSION, place.hex, ggml_type_name(type)) &&
+              text_printf(&home, "%s/converted-v%d/%s-%s", cache, CACHE_VERSION, place.hex, target->name) &&
               text_printf(&path, "%s/%s-%s.gguf", home.data, name, contents.hex);
     if (ok && access(path.data, F_OK) != 0) {
-        ok = convert(folder, name, type, path.data);
+        ok = make(folder, name, target, path.data);
         if (ok) remove_others(home.data, path_base_name(path.data));
     }
     if (!ok) text_free(&path);
@@ -103,4 +140,12 @@ char *converted_model(const char *folder, const char *name, enum ggml_type type)
     free(cache);
     free(absolute);
     return path.data;
+}
+
+char *converted_model(const char *folder, const char *name, enum ggml_type type) {
+    return find_or_make(folder, name, &(struct target){ggml_type_name(type), .type = type});
+}
+
+char *converted_model_quantized(const char *folder, const char *name, enum llama_ftype mix) {
+    return find_or_make(folder, name, &(struct target){llama_ftype_name(mix), .is_mix = true, .mix = mix});
 }

@@ -54,9 +54,16 @@ static const struct flag_choice *requested_type(const struct hub_request *reques
 }
 
 static bool can_convert(const struct hub_request *request, const char *folder) {
-    if (!request->quant || requested_type(request)) return convert_check_config(folder);
-    return ggml_set_error(GGML_ERROR_UNSUPPORTED, "a checkpoint converts to Q8_0, F16, BF16 or F32, not %s",
-                          request->quant);
+    enum llama_ftype mix;
+    return (!request->quant || llama_ftype_from_name(request->quant, &mix)) && convert_check_config(folder);
+}
+
+static char *convert_as_requested(const struct hub_request *request, const char *folder, enum ggml_type usual) {
+    const char *name = path_base_name(request->repo);
+    const struct flag_choice *type = requested_type(request);
+    enum llama_ftype mix;
+    if (type || !request->quant) return converted_model(folder, name, type ? (enum ggml_type)type->value : usual);
+    return llama_ftype_from_name(request->quant, &mix) ? converted_model_quantized(folder, name, mix) : NULL;
 }
 
 static char *resolve_repo(const struct model_source *source) {
@@ -73,8 +80,7 @@ static char *resolve_repo(const struct model_source *source) {
     char *path = repo ? hub_fetch(&request) : NULL;
     if (path && is_folder(path)) {
         char *folder = path;
-        const struct flag_choice *type = requested_type(&request);
-        path = converted_model(folder, path_base_name(repo), type ? type->value : (int32_t)source->convert_type);
+        path = convert_as_requested(&request, folder, source->convert_type);
         free(folder);
     }
     free(repo);

@@ -15,6 +15,16 @@ static void note_interrupt(int number) {
 /* Without SA_RESTART, so that a read from the terminal returns. */
 void interrupt_catch(void) { sigaction(SIGINT, &(struct sigaction){.sa_handler = note_interrupt}, NULL); }
 
+void interrupt_catch_with_termination(void) {
+    struct sigaction hangup;
+    interrupt_catch();
+    sigaction(SIGTERM, &(struct sigaction){.sa_handler = note_interrupt}, NULL);
+    /* Under nohup it stays ignored. */
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) {
+        sigaction(SIGHUP, &(struct sigaction){.sa_handler = note_interrupt}, NULL);
+    }
+}
+
 void interrupt_release(void) { signal(SIGINT, SIG_DFL); }
 
 bool interrupt_pending(void) { return atomic_load(&pending); }

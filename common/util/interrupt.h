@@ -6,6 +6,9 @@
 void interrupt_catch(void);
 void interrupt_release(void);
 
+/* Treats SIGTERM and SIGHUP like Ctrl-C, for a program that has an unfinished file to remove. */
+void interrupt_catch_with_termination(void);
+
 bool interrupt_pending(void);
 void interrupt_clear(void);
 

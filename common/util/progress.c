@@ -19,8 +19,13 @@ void progress_update(struct progress *progress, uint64_t done, uint64_t total) {
     const double share = (double)done / (double)total;
     const int filled = (int)(share * BAR_WIDTH);
     const double rate = (double)(done - GGML_MIN(done, progress->start_bytes)) / (double)(now - progress->start_us);
-    fprintf(stderr, "\r%.24s [%.*s%*s] %3.0f%% of %.0f MB, %.1f MB/s\033[K", progress->label, filled,
-            "====================", BAR_WIDTH - filled, "", share * 100, (double)total / 1e6, rate);
+    fprintf(stderr, "\r%.24s [%.*s%*s] %3.0f%% of ", progress->label, filled,
+            "====================", BAR_WIDTH - filled, "", share * 100);
+    if (progress->unit) {
+        fprintf(stderr, "%.0f %s\033[K", (double)total, progress->unit);
+    } else {
+        fprintf(stderr, "%.0f MB, %.1f MB/s\033[K", (double)total / 1e6, rate);
+    }
 }
 
 void progress_end(struct progress *progress) {

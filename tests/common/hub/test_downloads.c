@@ -137,6 +137,9 @@ static void a_checkpoint_converts_once(void **state) {
     assert_string_equal(output_of(first), output_of(folder));
     assert_string_equal(output_of(second), output_of(folder));
     assert_contains(COMPLETE("-hf", FAKE_HUB_REPO ":F32").err, "to F32");
+    const struct run mixed = COMPLETE("-hf", FAKE_HUB_REPO ":q4_k_m");
+    assert_contains(mixed.err, "to Q4_K_M");
+    assert_string_equal(output_of(COMPLETE("-hf", FAKE_HUB_REPO ":Q4_K_M")), output_of(mixed));
     assert_int_equal(hub->n_sent, size);
 }
 
@@ -147,7 +150,7 @@ static void what_cannot_run_is_refused_before_the_weights_arrive(void **state) {
     assert_refused(FETCH(NULL), "neither a GGUF file nor a safetensors checkpoint");
     fake_hub_publish("model.safetensors", CHECKPOINT "/model.safetensors");
     fake_hub_publish("config.json", test_write_file("config.json", config, strlen(config)));
-    assert_refused(COMPLETE("-hf", FAKE_HUB_REPO ":Q3_K_Z"), "not Q3_K_Z");
+    assert_refused(COMPLETE("-hf", FAKE_HUB_REPO ":Q3_K_Z"), "'Q3_K_Z' is no quantization type");
     assert_refused(FETCH(NULL), "ebra");
     assert_int_equal(hub->n_sent, strlen(config));
 }
