@@ -94,13 +94,14 @@ static bool choose(struct draft_model *model, llama_token *token) {
     return expf(model->chances.data[1].logprob) >= model->p_min;
 }
 
-size_t draft_model_continue(struct draft_model *model, const struct tokens *text, size_t limit, llama_token *draft) {
+int draft_model_continue(struct draft_model *model, const struct tokens *text, size_t limit, llama_token *draft) {
     struct slot *slot = slots_acquire(&model->slots, text);
     const size_t n_missing = text->size - slot->held.size, n_batch = llama_n_batch(model->ctx);
-    bool ready =
+    const bool has_read =
         evaluate(model, slot, text->data + slot->held.size, GGML_MIN(n_missing, n_batch)) && n_missing <= n_batch;
     size_t size = 0;
+    bool ready = has_read;
     while (ready && choose(model, &draft[size])) ready = ++size < limit && evaluate(model, slot, &draft[size - 1], 1);
     slots_release(&model->slots, slot);
-    return size;
+    return has_read ? (int)size : -1;
 }

@@ -10,5 +10,6 @@ struct draft_model;
 struct draft_model *draft_model_load(const struct draft_options *options, struct llama_context *target);
 void draft_model_free(struct draft_model *model);
 
-/* Returns how many tokens it wrote: none while it is still reading a long text, is unsure, or fails. */
-size_t draft_model_continue(struct draft_model *model, const struct tokens *text, size_t limit, llama_token *draft);
+/* Returns how many tokens it wrote, which is 0 if it is unsure; or -1 while it is still reading a long text, or fails.
+ */
+int draft_model_continue(struct draft_model *model, const struct tokens *text, size_t limit, llama_token *draft);

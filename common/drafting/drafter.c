@@ -9,7 +9,7 @@ enum {
     MAX_DOUBT = 6,
     LONGEST_MATCH = MIN_MATCH + MAX_DOUBT + MAX_DRAFT,
     FIRST_MODEL_LENGTH = 3,
-    MAX_PAUSE = 64,
+    MAX_PAUSE = 32,
 };
 
 struct drafter {
@@ -57,6 +57,12 @@ static void look_up(const struct tokens *text, size_t limit, struct draft *draft
         draft->tokens[draft->size] = follower < text->size ? tokens[follower] : draft->tokens[follower - text->size];
 }
 
+/* A call that gains one token barely pays for itself, so only more than that ends the pauses. */
+static void judge_model(struct draft *draft, size_t n_accepted) {
+    draft->pause = n_accepted > 1 ? 0 : draft->next_pause;
+    draft->next_pause = n_accepted > 1 ? draft->next_pause / 4 : GGML_MIN(2 * draft->next_pause + 1, MAX_PAUSE);
+}
+
 void drafter_propose(struct drafter *drafter, const struct tokens *text, size_t limit, size_t n_rivals,
                      struct draft *draft) {
     /* Checking a draft is cheap only while a step is bound by memory, which many sequences together are not. */
@@ -71,16 +77,16 @@ void drafter_propose(struct drafter *drafter, const struct tokens *text, size_t 
         return;
     }
     const size_t earned = GGML_MAX(FIRST_MODEL_LENGTH + draft->model_length, drafter->n_min);
-    draft->size = draft_model_continue(drafter->model, text, GGML_MIN(limit, earned), draft->tokens);
-    if (draft->size < drafter->n_min) draft->size = 0;
+    const int size = draft_model_continue(drafter->model, text, GGML_MIN(limit, earned), draft->tokens);
+    draft->size = size >= (int)drafter->n_min ? (size_t)size : 0;
+    if (size >= 0 && draft->size == 0) judge_model(draft, 0);
 }
 
 void draft_settle(struct draft *draft, size_t n_accepted) {
     if (draft->size && draft->from_model) {
         draft->model_length =
             n_accepted == draft->size ? GGML_MIN(draft->model_length + 2, MAX_DRAFT) : draft->model_length / 2;
-        draft->pause = n_accepted ? 0 : draft->next_pause;
-        draft->next_pause = n_accepted ? 0 : GGML_MIN(2 * draft->next_pause + 1, MAX_PAUSE);
+        judge_model(draft, n_accepted);
     } else if (draft->size) {
         draft->lookup_doubt = n_accepted ? draft->lookup_doubt - GGML_MIN(draft->lookup_doubt, n_accepted)
                                          : GGML_MIN(draft->lookup_doubt + 1, MAX_DOUBT);

@@ -107,6 +107,29 @@ static void edited_positions_and_quantized_caches_survive(void **state) {
     llama_free(ctx);
 }
 
+static void a_sliding_window_continues_unchanged(void **state) {
+    (void)state;
+    struct tiny_gguf built = tiny_model_build(&(struct tiny_model){.type = GGML_TYPE_Q8_0});
+    gguf_set_val_u32(built.gguf, "llama.attention.sliding_window", 100);
+    struct llama_model *windowed =
+        llama_model_load_from_file(tiny_gguf_write(built, "window"), llama_model_default_params());
+    tiny_logits *want = logits_of(windowed, tiny_context_params(), tokens, N_SAVED + N_MORE);
+    assert_memory_not_equal(want[N_SAVED], logits[N_SAVED], sizeof *want);
+    struct llama_context *ctx = context_new(windowed, tiny_context_params());
+    decode_tokens(ctx, 0, tokens, N_SAVED, NULL);
+    struct blob blob = save_sequence(ctx, 0);
+    llama_free(ctx);
+
+    ctx = context_new(windowed, tiny_context_params());
+    assert_ok(llama_state_seq_set_data(ctx, blob.bytes, blob.size, 1));
+    assert_ok(llama_memory_seq_rm(llama_get_memory(ctx), 1, N_SAVED - 300, -1)); /* further back than the window */
+    assert_continues(ctx, 1, tokens + N_SAVED - 300, 300 + N_MORE, want + N_SAVED - 300);
+    free(blob.bytes);
+    free(want);
+    llama_free(ctx);
+    llama_model_free(windowed);
+}
+
 static void damage_is_refused_and_changes_nothing(void **state) {
     (void)state;
     struct llama_context *ctx = context_holding(N_SHORT);
@@ -174,6 +197,7 @@ int main(void) {
         cmocka_unit_test(a_file_restores_into_another_load_of_the_model),
         cmocka_unit_test(a_whole_context_keeps_its_shared_pages),
         cmocka_unit_test(edited_positions_and_quantized_caches_survive),
+        cmocka_unit_test(a_sliding_window_continues_unchanged),
         cmocka_unit_test(damage_is_refused_and_changes_nothing),
         cmocka_unit_test(a_state_that_does_not_suit_the_context_says_why),
     };
