@@ -67,12 +67,20 @@ static bool use_given(struct chat_template *chat, const char *source, const char
     return ok || ggml_prefix_error("%s", origin);
 }
 
+/* Blank lines that an editor left after the last statement would end every prompt. */
+static const char *without_blank_ending(struct text *source) {
+    size_t end = source->size;
+    while (end && strchr(" \t\n", source->data[end - 1])) end--;
+    if (end >= 2 && memcmp(source->data + end - 2, "%}", 2) == 0) text_truncate(source, end);
+    return text_string(source);
+}
+
 static bool use_file(struct chat_template *chat, const char *path) {
     struct text source = {0};
     const bool ok = file_read_text(path, CHAT_MAX_TEMPLATE_SIZE, &source) &&
                     (strlen(text_string(&source)) == source.size ||
                      ggml_set_error(GGML_ERROR_INVALID, "%s: not UTF-8 text", path)) &&
-                    use_given(chat, text_string(&source), path);
+                    use_given(chat, without_blank_ending(&source), path);
     text_free(&source);
     return ok;
 }

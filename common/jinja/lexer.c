@@ -173,7 +173,9 @@ static bool is_name_byte(char byte) { return isalnum((uint8_t)byte) || byte == '
 
 static void lex_name(struct lexer *l) {
     const size_t start = l->at;
-    while (is_name_byte(l->source.bytes[l->at])) l->at++;
+    for (size_t next = start;
+         is_name_byte(l->source.bytes[next]) && !jinja_is_space(jinja_next_char(l->source, &next));)
+        l->at = next;
     emit(l, JINJA_TOKEN_NAME, jinja_string(l->run, jinja_substring(l->source, start, l->at)));
 }
 

@@ -132,6 +132,7 @@ static void put(struct writer *out, const char *text) { put_bytes(out, text, str
 
 static void put_opening(struct writer *out, const struct layout *layout, const char *role) {
     const char *open = turn_of(layout, role).open;
+    if (!open) return;
     const size_t before_role = strcspn(open, "@");
     put_bytes(out, open, before_role);
     if (!open[before_role]) return;

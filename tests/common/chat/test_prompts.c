@@ -222,7 +222,8 @@ static void a_request_overrides_the_flags_variables(void **state) {
 static void a_template_file_reads_the_same_however_it_was_saved(void **state) {
     (void)state;
     static const char *const saved[] = {"{% if 1 %}\na\n{% endif %}\n{{ 'b\nc' }}",
-                                        "\xEF\xBB\xBF{% if 1 %}\r\na\r\n{% endif %}\r\n{{ 'b\r\nc' }}\r\n"};
+                                        "\xEF\xBB\xBF{% if 1 %}\r\na\r\n{% endif %}\r\n{{ 'b\r\nc' }}\r\n",
+                                        "{% if\xC2\xA0true %}a\nb\nc{% endif %} \n\n\n"};
     for (size_t i = 0; i < GGML_COUNTOF(saved); i++) {
         const struct chat_options options = {.template_file = test_write_file("t.jinja", saved[i], strlen(saved[i]))};
         assert_string_equal(text_of(prompt_of(options, MESSAGES(SAYS("user", "")))), "a\nb\nc");
