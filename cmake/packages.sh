@@ -9,7 +9,8 @@ build_needs=(
     library:libcurl:libcurl4-openssl-dev library:libcrypto:libssl-dev library:libedit:libedit-dev
     library:libmicrohttpd:libmicrohttpd-dev optional:numa:libnuma-dev optional:certificates:ca-certificates
 )
-test_needs=(library:cmocka:libcmocka-dev program:c++:g++)
+test_needs=(library:cmocka:libcmocka-dev library:zlib:zlib1g-dev library:libpng:libpng-dev
+    library:libturbojpeg:libturbojpeg0-dev library:sndfile:libsndfile1-dev library:samplerate:libsamplerate0-dev program:c++:g++)
 package_needs=(program:c++:g++ program:dpkg-shlibdeps:dpkg-dev program:file:file)
 cross_needs=(
     program:qemu-aarch64:qemu-user program:aarch64-linux-gnu-gcc:gcc-aarch64-linux-gnu

@@ -35,3 +35,5 @@ foreach(name ${page_files})
 endforeach()
 target_include_directories(llama-server PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
 cria_add_tool(embedding)
+
+add_subdirectory(examples)

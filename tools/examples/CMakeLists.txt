@@ -1,0 +1,32 @@
+# Builds <name>.c or the folder <name> into the program example-<name>. Further arguments are libraries that it needs.
+function(cria_add_example name)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}.c ${name}/*.c)
+  add_executable(example-${name} ${sources})
+  target_link_libraries(example-${name} PRIVATE ${ARGN} m)
+endfunction()
+
+cria_add_example(first ggml)
+foreach(name generate chat batch embed)
+  cria_add_example(${name} llama)
+endforeach()
+
+# These read real files. The tests need them; otherwise they are left out where their libraries are missing.
+if(CRIA_BUILD_TESTS)
+  set(required REQUIRED)
+endif()
+pkg_check_modules(GZIP ${required} IMPORTED_TARGET zlib)
+pkg_check_modules(PICTURES ${required} IMPORTED_TARGET libturbojpeg libpng)
+pkg_check_modules(SOUND ${required} IMPORTED_TARGET sndfile samplerate)
+
+add_library(example-checkpoint STATIC checkpoint/checkpoint.c)
+target_include_directories(example-checkpoint PUBLIC checkpoint)
+target_link_libraries(example-checkpoint PUBLIC common ggml)
+if(GZIP_FOUND)
+  cria_add_example(fashion ggml PkgConfig::GZIP)
+endif()
+if(PICTURES_FOUND)
+  cria_add_example(resnet example-checkpoint PkgConfig::PICTURES)
+endif()
+if(SOUND_FOUND)
+  cria_add_example(whisper example-checkpoint PkgConfig::SOUND)
+endif()
