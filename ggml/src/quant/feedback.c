@@ -6,6 +6,7 @@
 #include <math.h>
 
 #include "cpu/kernels.h"
+#include "ggml.h"
 #include "quant/encoder.h"
 
 /* Trusts the measured correlations a little less than fully, and gives a column that no input reached a variance. */

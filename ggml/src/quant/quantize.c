@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "cpu/kernels.h"
+#include "ggml.h"
 #include "quant/codecs.h"
 #include "quant/encoder.h"
 #include "quant/schemes.h"
