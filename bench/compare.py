@@ -81,7 +81,7 @@ class Comparison:
         self.folder = engines.ROOT / "build" / ("bench-avx2" if options.avx2 else "bench")
         self.folder.mkdir(parents=True, exist_ok=True)
         target = ["-mavx2"] if options.avx2 else ["-march=native"]
-        engines.compile_program("limits.c", self.folder / "limits", "-pthread", *target)
+        engines.compile_program("limits.c", self.folder / "limits", "-D_GNU_SOURCE", "-pthread", *target)
         self.ours = engines.cria_driver(self.folder)
         self.theirs = engines.peer_driver(self.folder, options.peer or self.folder / "peer", options.avx2)
 

@@ -40,12 +40,12 @@ struct ggml_tensor {
 #define GGML_TENSOR_SIZE sizeof(struct ggml_tensor)
 
 /* For custom ops: GGML_TENSOR_LOCALS(int64_t, ne, t, ne) declares ne0 to ne3, which are 0 if `t` is NULL. */
-#define GGML_TENSOR_LOCAL(type, name, tensor, member)                                                                  \
-    __attribute__((unused)) const type name = (tensor) ? (tensor)->member : 0;
+#define GGML_TENSOR_LOCAL(type, prefix, tensor, array, i)                                                              \
+    __attribute__((unused)) const type prefix##i = (tensor) ? (tensor)->array[i] : 0;
 #define GGML_TENSOR_LOCALS(type, prefix, tensor, array)                                                                \
-    GGML_TENSOR_LOCAL(type, prefix##0, tensor, array[0])                                                               \
-    GGML_TENSOR_LOCAL(type, prefix##1, tensor, array[1])                                                               \
-    GGML_TENSOR_LOCAL(type, prefix##2, tensor, array[2]) GGML_TENSOR_LOCAL(type, prefix##3, tensor, array[3])
+    GGML_TENSOR_LOCAL(type, prefix, tensor, array, 0)                                                                  \
+    GGML_TENSOR_LOCAL(type, prefix, tensor, array, 1)                                                                  \
+    GGML_TENSOR_LOCAL(type, prefix, tensor, array, 2) GGML_TENSOR_LOCAL(type, prefix, tensor, array, 3)
 
 /* Sizes */
 

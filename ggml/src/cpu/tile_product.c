@@ -18,6 +18,7 @@ void tile_inputs_prepare(const struct input_format *format, const float *values,
 }
 
 void slab_multiply(const struct multiplier *multipliers, struct slab_product product, size_t n_tokens) {
+    if (n_tokens == 0) return;
     const size_t ahead_per_token = GGML_CEIL_DIV(product.ahead_size, n_tokens);
     const bool fetches_inputs = n_tokens > CACHED_TOKENS;
     const char *ahead = product.ahead;

@@ -90,24 +90,24 @@ INLINE vuint codes_at(const struct decoder *type, const void *weights, struct gr
 }
 
 INLINE vfloat scale_at(const struct decoder *type, const void *weights, size_t run, size_t row) {
-    if (!type->codes) return load(UNPACKED(weights, scales[run][row]));
+    if (!type->scale) return load(UNPACKED(weights, scales[run][row]));
     const size_t n_runs = type->block_values / type->arithmetic->run;
     return type->scale(rows_at(type, weights, run / n_runs, row), run % n_runs);
 }
 
 INLINE vfloat minimum_at(const struct decoder *type, const void *weights, size_t block, size_t row) {
-    if (!type->codes) return load(UNPACKED(weights, minimums[block][row]));
+    if (!type->minimum) return load(UNPACKED(weights, minimums[block][row]));
     return type->minimum(rows_at(type, weights, block, row), 0);
 }
 
 INLINE vint run_scale_at(const struct decoder *type, const void *weights, size_t run, size_t row) {
-    if (!type->codes) return (vint)load_words(UNPACKED(weights, run_scales[run][row]));
+    if (!type->run_scale) return (vint)load_words(UNPACKED(weights, run_scales[run][row]));
     const vuint scales = type->run_scale(rows_at(type, weights, 0, row), run);
     return (vint)(NARROW_HALVES && !type->arithmetic->wide ? (scales & 0xFFFF) | scales << 16 : scales);
 }
 
 INLINE vuint run_minimums_at(const struct decoder *type, const void *weights, size_t pair, size_t row) {
-    if (!type->codes) return load_words(UNPACKED(weights, run_minimums[pair][row]));
+    if (!type->run_minimum) return load_words(UNPACKED(weights, run_minimums[pair][row]));
     const struct block_rows rows = rows_at(type, weights, 0, row);
     return type->run_minimum(rows, 2 * pair) | type->run_minimum(rows, 2 * pair + 1) << 16;
 }
