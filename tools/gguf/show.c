@@ -75,7 +75,7 @@ static json_t *tensor_json(const struct gguf_context *gguf, int64_t id) {
     json_t *shape = json_array();
     for (int i = 0; i < n_dims_of(ne); i++) json_array_append_new(shape, json_integer(ne[i]));
     return json_pack("{ss so sI sI}", "type", ggml_type_name(gguf_get_tensor_type(gguf, id)), "shape", shape, "offset",
-                     (json_int_t)(gguf_get_data_offset(gguf) + gguf_get_tensor_offset(gguf, id)), "size",
+                     (json_int_t)gguf_get_data_offset(gguf) + (json_int_t)gguf_get_tensor_offset(gguf, id), "size",
                      (json_int_t)gguf_get_tensor_size(gguf, id));
 }
 

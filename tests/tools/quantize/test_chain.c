@@ -51,7 +51,7 @@ static void log_probabilities(const char *path, double (*rows)[TINY_N_VOCAB]) {
         tiny_logits *logits = logits_of(loaded, tiny_context_params(), chunks[c], CHUNK);
         for (int i = CHUNK / 2; i < CHUNK - 1; i++, rows++) {
             double sum = 0;
-            for (int v = 0; v < TINY_N_VOCAB; v++) sum += exp(logits[i][v]);
+            for (int v = 0; v < TINY_N_VOCAB; v++) sum += exp((double)logits[i][v]);
             for (int v = 0; v < TINY_N_VOCAB; v++) (*rows)[v] = logits[i][v] - log(sum);
         }
         free(logits);

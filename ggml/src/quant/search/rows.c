@@ -36,8 +36,8 @@ static void set_costs(struct block_search *block, const float *importance, int64
         largest = GGML_MAX(largest, usable_importance(importance[i * stride]));
     }
     for (int i = 0; i < block->size; i++) {
-        block->costs[i] =
-            splat(largest > 0 ? usable_importance(importance[i * stride]) / largest + LEAST_IMPORTANCE : 1);
+        block->costs[i] = splat(
+            importance && largest > 0 ? usable_importance(importance[i * stride]) / largest + LEAST_IMPORTANCE : 1);
     }
 }
 
