@@ -119,7 +119,7 @@ static bool continue_stream(void *state, struct text *out) {
     const struct dialect *dialect = completion->dialect;
     const bool is_first = !completion->out;
     completion->out = out;
-    order_wait(completion->order);
+    order_wait(completion->order, true);
     const bool ok = (!is_first || !dialect->begin || dialect->begin(completion)) && advance(completion);
     if (ok && completion->n_ended < completion->n_choices) return true;
     if (ok && (!dialect->end || dialect->end(completion))) return false;
@@ -139,7 +139,7 @@ bool completion_run(struct completion *completion, struct call *call, bool is_re
         return true;
     }
     while (ok && completion->n_ended < completion->n_choices) {
-        order_wait(completion->order);
+        order_wait(completion->order, false);
         ok = advance(completion);
     }
     ok = ok && call_reply(call, completion->dialect->whole(completion));

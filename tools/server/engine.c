@@ -19,7 +19,8 @@ struct order {
     size_t count, n_unfinished;
     int socket;
     pthread_cond_t news;
-    bool has_news, is_abandoned;
+    bool has_grown, has_ended_reply; /* since the last wait */
+    bool waits_for_tokens, is_abandoned;
 };
 
 /* The generator belongs to whoever has the turn. The mutex guards the rest, and is never held during a step. */
@@ -112,7 +113,8 @@ static void post_reply(struct order *order, struct reply *reply, const struct gg
     if (failure && reply->posted.has_started && reply->posted.state == GENERATION_UNFINISHED) {
         fail_output(&reply->posted, failure);
     }
-    order->has_news |= reply->posted.tokens.size > n_posted || reply->posted.state != GENERATION_UNFINISHED;
+    order->has_grown |= reply->posted.tokens.size > n_posted;
+    order->has_ended_reply |= reply->posted.state != GENERATION_UNFINISHED;
     if (reply->posted.state == GENERATION_UNFINISHED) {
         stats->is_busy[reply->posted.slot] |= reply->posted.has_started;
         ++*(reply->posted.has_started ? &stats->n_running : &stats->n_waiting);
@@ -122,6 +124,11 @@ static void post_reply(struct order *order, struct reply *reply, const struct gg
     generation_free(reply->generation);
     reply->generation = NULL;
     order->n_unfinished--;
+}
+
+/* A thread that wakes takes a core from the step, so it wakes only for what it needs. */
+static bool has_news(const struct order *order) {
+    return order->has_ended_reply || (order->has_grown && order->waits_for_tokens);
 }
 
 static bool is_unwanted(const struct order *order) {
@@ -139,7 +146,7 @@ static void post_news(struct engine *engine, const struct ggml_error *failure) {
             if (reply->generation && cancels) generation_cancel(reply->generation);
             if (reply->generation) post_reply(order, reply, failure);
         }
-        if (order->has_news) pthread_cond_signal(&order->news);
+        if (has_news(order)) pthread_cond_signal(&order->news);
         if (order->n_unfinished) {
             link = &order->next;
             continue;
@@ -272,10 +279,11 @@ struct order *engine_submit(struct engine *engine, const struct generation_reque
     return NULL;
 }
 
-void order_wait(struct order *order) {
+void order_wait(struct order *order, bool for_tokens) {
     pthread_mutex_lock(&order->engine->mutex);
-    while (!order->has_news) pthread_cond_wait(&order->news, &order->engine->mutex);
-    order->has_news = false;
+    order->waits_for_tokens = for_tokens;
+    while (!has_news(order)) pthread_cond_wait(&order->news, &order->engine->mutex);
+    order->has_grown = order->has_ended_reply = false;
     for (size_t i = 0; i < order->count; i++) copy_news(&order->replies[i].collected, &order->replies[i].posted);
     pthread_mutex_unlock(&order->engine->mutex);
 }

@@ -39,8 +39,8 @@ void engine_drain(struct engine *engine);
  * A full queue is GGML_ERROR_CANCELLED. */
 struct order *engine_submit(struct engine *engine, const struct generation_request *requests, size_t count, int socket);
 
-/* Waits until a reply has grown or ended since the last call. Do not call it once all have ended. */
-void order_wait(struct order *order);
+/* Waits until a reply has ended or, if `for_tokens`, grown since the last call. Do not call it once all have ended. */
+void order_wait(struct order *order, bool for_tokens);
 
 /* As of the latest order_wait. */
 const struct generation_output *order_output(const struct order *order, size_t index);
