@@ -2,10 +2,6 @@
 
 #include "convert/settings.h"
 
-static bool set_count(struct model_config *config, const char *key, uint32_t count) {
-    return config_set_key(config, key, json_integer(count));
-}
-
 static bool set_float(struct model_config *config, const char *key, double value) {
     return config_set_key(config, key, json_real(value));
 }
@@ -42,7 +38,7 @@ bool describe_llama4(struct model_config *config) {
         config->blocks[i].kinds = IN_ATTENTION | ((i + 1) % step == 0 ? IN_EXPERTS : IN_DENSE);
     }
     const bool has_chunks = setting(config->settings, "attention_chunk_size") != NULL;
-    return check_rope_period(config) && (has_chunks || set_count(config, "attention.sliding_window", 0));
+    return check_rope_period(config) && (has_chunks || config_set_count(config, "attention.sliding_window", 0));
 }
 
 bool record_rope_sections(struct model_config *config) {
@@ -112,11 +108,12 @@ bool describe_gemma4(struct model_config *config) {
         json_array_append(pattern, json_boolean(block->slides));
     }
     return config_set_key(config, "attention.sliding_window_pattern", pattern) &&
-           tabulate_proportional_rope(config, head_size) && set_count(config, "attention.key_length", head_size) &&
-           set_count(config, "attention.value_length", head_size) &&
-           set_count(config, "attention.key_length_swa", sizes[DIM_HEAD]) &&
-           set_count(config, "attention.value_length_swa", sizes[DIM_HEAD]) &&
-           set_count(config, "rope.dimension_count_swa", sizes[DIM_HEAD]);
+           tabulate_proportional_rope(config, head_size) &&
+           config_set_count(config, "attention.key_length", head_size) &&
+           config_set_count(config, "attention.value_length", head_size) &&
+           config_set_count(config, "attention.key_length_swa", sizes[DIM_HEAD]) &&
+           config_set_count(config, "attention.value_length_swa", sizes[DIM_HEAD]) &&
+           config_set_count(config, "rope.dimension_count_swa", sizes[DIM_HEAD]);
 }
 
 bool describe_router(struct model_config *config) {
@@ -128,9 +125,10 @@ bool describe_router(struct model_config *config) {
          !setting_count(root, "topk_group", 1, n_groups, &n_used))) {
         return false;
     }
-    return set_count(config, "expert_gating_func",
-                     setting_is(root, "scoring_func", "sigmoid") ? GATING_SIGMOID : GATING_SOFTMAX) &&
-           set_count(config, "expert_group_count", n_groups) && set_count(config, "expert_group_used_count", n_used);
+    return config_set_count(config, "expert_gating_func",
+                            setting_is(root, "scoring_func", "sigmoid") ? GATING_SIGMOID : GATING_SOFTMAX) &&
+           config_set_count(config, "expert_group_count", n_groups) &&
+           config_set_count(config, "expert_group_used_count", n_used);
 }
 
 bool describe_deepseek(struct model_config *config) {
@@ -150,12 +148,12 @@ bool describe_deepseek(struct model_config *config) {
     sizes[DIM_LATENT_KEY] = sizes[DIM_KV_RANK] + config->rope.n_dims;
     sizes[DIM_VALUES] = sizes[DIM_HEADS] * sizes[DIM_VALUE_HEAD];
     config->rope.implied_magnitude = 1;
-    return describe_router(config) && set_count(config, "attention.q_lora_rank", sizes[DIM_Q_RANK]) &&
-           set_count(config, "attention.kv_lora_rank", sizes[DIM_KV_RANK]) &&
-           set_count(config, "attention.key_length", sizes[DIM_LATENT_KEY]) &&
-           set_count(config, "attention.value_length", sizes[DIM_KV_RANK]) &&
-           set_count(config, "attention.key_length_mla", sizes[DIM_HEAD]) &&
-           set_count(config, "attention.value_length_mla", sizes[DIM_VALUE_HEAD]) &&
+    return describe_router(config) && config_set_count(config, "attention.q_lora_rank", sizes[DIM_Q_RANK]) &&
+           config_set_count(config, "attention.kv_lora_rank", sizes[DIM_KV_RANK]) &&
+           config_set_count(config, "attention.key_length", sizes[DIM_LATENT_KEY]) &&
+           config_set_count(config, "attention.value_length", sizes[DIM_KV_RANK]) &&
+           config_set_count(config, "attention.key_length_mla", sizes[DIM_HEAD]) &&
+           config_set_count(config, "attention.value_length_mla", sizes[DIM_VALUE_HEAD]) &&
            set_float(config, "rope.scaling.yarn_log_multiplier", 0.1 * rope_parameter(config, "mscale_all_dim"));
 }
 

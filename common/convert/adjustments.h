@@ -5,5 +5,6 @@
 
 typedef bool adjustment(struct model_config *config);
 
-adjustment describe_deepseek, describe_falcon, describe_gemma, describe_gemma4, describe_llama4, describe_mistral3, describe_roberta,
-    describe_router, check_rope_period, record_rope_sections;
+adjustment describe_deepseek, describe_falcon, describe_gemma, describe_gemma4, describe_llama4, describe_mistral3,
+    describe_roberta, describe_router, check_rope_period, record_rope_sections, describe_delta_net, describe_lfm2,
+    describe_mamba, describe_mamba2;

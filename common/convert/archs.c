@@ -42,6 +42,13 @@
     LLAMA_NAMES, .block = {llama_norms, latent_attention, gated_ffn, usual_experts, shared_expert}, \
     .accepted = SILU("rope_interleave": [true], "moe_layer_freq": [1], "attention_bias": [false])
 #define GEMMA .rotary = ROTARY_HALVES, .accepted = GELU("use_bidirectional_attention": [false, "vision"])
+#define QWEN_HYBRID .adjust = describe_delta_net, .rotary = ROTARY_HALVES, .partial_rotary = true, \
+    .offset_norms = true, LLAMA_NAMES, \
+    .accepted = SILU("norm_topk_prob": [true], "decoder_sparse_step": [1], "mlp_only_layers": [[]])
+#define QWEN_HYBRID_BLOCK literal_norms, gated_attention, head_norms
+#define QWEN35 QWEN_HYBRID, \
+    .defaults = USUAL(32768, 1e-6, 1e4, "head_dim": 256, "partial_rotary_factor": 0.25, "mrope_section": [11, 11, 10])
+#define MAMBA NAMES("backbone", "layers", "embeddings|embedding"), .outer = {final_norm}
 
 static const struct convert_arch archs[] = {
     {"llama", "llama", .rotary = ROTARY_PERMUTED, LLAMA_NAMES, .block = {LLAMA_BLOCK},
@@ -95,6 +102,23 @@ static const struct convert_arch archs[] = {
      .defaults = USUAL(32768, 1e-6, 1e4, "num_experts_per_tok": 8, "moe_intermediate_size": 768, "norm_topk_prob": false),
      .accepted = SILU("use_sliding_window": [false], "attention_bias": [false], "norm_topk_prob": [true],
                       "decoder_sparse_step": [1], "mlp_only_layers": [[]])},
+
+    {"qwen3_next", "qwen3next", QWEN_HYBRID, .experts = true, .block = {QWEN_HYBRID_BLOCK, qwen3next_mixer, QWEN_EXPERTS},
+     .defaults = USUAL(32768, 1e-6, 1e4, "head_dim": 256, "partial_rotary_factor": 0.25)},
+    {"qwen3_5_text", "qwen35", QWEN35, .block = {QWEN_HYBRID_BLOCK, qwen35_mixer, gated_ffn}},
+    {"qwen3_5_moe_text", "qwen35moe", QWEN35, .experts = true, .block = {QWEN_HYBRID_BLOCK, qwen35_mixer, QWEN_EXPERTS}},
+
+    {"lfm2", "lfm2", .adjust = describe_lfm2, .rotary = ROTARY_HALVES, NAMES("model", "layers", "embed_tokens"),
+     .outer = {lfm2_final_norm}, .block = {lfm2_block, llama_attention, head_norms, gated_ffn},
+     .defaults = TIED(128000, 1e-5, 1e6, "conv_L_cache": 3, "block_auto_adjust_ff_dim": true, "block_ffn_dim_multiplier": 1),
+     .accepted = JSON({"conv_bias": [false]})},
+
+    {"mamba|falcon_mamba", "mamba", .adjust = describe_mamba, MAMBA, .block = {mamba_block}, .accepted = ONLY_SILU,
+     .defaults = TIED(1048576, 1e-5, 1e4, "num_attention_heads": 1, "head_dim": 1, "conv_kernel": 4, "state_size": 16,
+                      "time_step_rank": "auto")},
+    {"mamba2", "mamba2", .adjust = describe_mamba2, MAMBA, .block = {mamba2_block},
+     .defaults = USUAL(1048576, 1e-5, 1e4, "num_attention_heads": 1, "head_dim": 64, "conv_kernel": 4, "state_size": 128),
+     .accepted = SILU("time_step_limit": [[0.0, {"__float__": "Infinity"}]])},
 
     {"gemma", "gemma", GEMMA, .offset_norms = true, LLAMA_NAMES, .block = {LLAMA_BLOCK},
      .defaults = TIED(8192, 1e-6, 1e4, "head_dim": 256)},

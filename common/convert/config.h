@@ -41,5 +41,9 @@ int64_t config_size(const struct model_config *config, int block, enum model_dim
 /* Takes `value`, also if it fails. */
 bool config_set_key(struct model_config *config, const char *key, json_t *value);
 
+static inline bool config_set_count(struct model_config *config, const char *key, uint32_t count) {
+    return config_set_key(config, key, json_integer(count));
+}
+
 /* Reads the numbers and widths of the experts, and gives them to the blocks after the leading dense ones. */
 bool config_read_experts(struct model_config *config);

@@ -28,6 +28,7 @@
 #include "ggml/ops.h"
 #include "ggml/opt.h"
 #include "ggml/paged.h"
+#include "ggml/recurrent.h"
 #include "ggml/reductions.h"
 #include "ggml/sched.h"
 #include "ggml/tensor.h"

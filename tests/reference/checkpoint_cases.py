@@ -51,6 +51,14 @@ LLAMA4 = HEADS | layers(4, num_local_experts=3, intermediate_size_mlp=40, interl
 GEMMA4 = (
     LLAMA | WINDOW | layers(4, head_dim=8, global_head_dim=16, layer_types=["sliding_attention", "full_attention"] * 2)
 )
+DELTA_NET = HEADS | layers(3, layer_types=["linear_attention", "full_attention", "linear_attention"])
+DELTA_NET |= {
+    "linear_key_head_dim": 8,
+    "linear_value_head_dim": 8,
+    "linear_num_key_heads": 2,
+    "linear_num_value_heads": 6,
+}
+SECTIONS = rope(mrope_section=[2, 1, 1], partial_rotary_factor=0.5)
 ENCODER = BASE | {"intermediate_size": 48, "max_position_embeddings": 64}
 LABELS = {"id2label": {0: "no", 1: "maybe", 2: "yes"}, "sep_token_id": 38}
 LORA = {"r": 4, "lora_alpha": 6, "target_modules": "all-linear"}
@@ -84,6 +92,15 @@ CASES = {
     "qwen3moe": Case("qwen3_moe", HEADS | EXPERTS | {"num_experts": 4, "norm_topk_prob": True}),
     "gpt2": Case("gpt2", BASE | {"n_positions": 64}),
     "qwen2moe": Case("qwen2_moe", LLAMA | QWEN_EXPERTS),
+    "qwen3next": Case("qwen3_next", DELTA_NET | QWEN_EXPERTS),
+    "qwen35": Case("qwen3_5_text", DELTA_NET | SECTIONS),
+    "qwen35moe": Case("qwen3_5_moe_text", DELTA_NET | SECTIONS | QWEN_EXPERTS),
+    "lfm2": Case("lfm2", LLAMA | layers(3, layer_types=["conv", "full_attention", "conv"], block_multiple_of=16)),
+    "mamba": Case("mamba", BASE | {"state_size": 8}),
+    "mamba-falcon": Case("falcon_mamba", BASE | {"state_size": 8, "time_step_rank": 6, "mixer_rms_eps": 1e-5}),
+    "mamba2": Case("mamba2", BASE | {"state_size": 8, "num_heads": 8, "head_dim": 8, "n_groups": 1}),
+    "mamba2-groups": Case("mamba2", BASE | {"state_size": 8, "num_heads": 8, "head_dim": 8, "n_groups": 2}),
+    "lora-qwen35": Case("qwen3_5_text", DELTA_NET | SECTIONS, lora=LORA),
     "gemma": Case("gemma", HEADS),
     "gemma2": Case(
         "gemma2",

@@ -2,6 +2,7 @@
  * Every lane of a vector is a different output, so no instruction set changes the order of a sum. */
 #pragma once
 
+#include "cpu/scan_step.h"
 /* Not ggml.h, so that a new declaration there does not recompile every kernel. */
 #include "ggml/op_kinds.h"
 #include "ggml/types.h"
@@ -108,6 +109,7 @@ struct cpu_kernels {
     void (*to_finite_f16)(void *halves, const float *x, size_t n);
     void (*encode_rows)(const struct encoder_rows *rows);
 
+    void (*scan)(const struct scan_step *step);
     float (*sum)(const float *x, size_t n);
     /* x / sqrt(mean(x^2) + epsilon), times `weights` unless they are NULL. */
     void (*rms_norm)(float *out, const float *x, const float *weights, size_t n, float epsilon);

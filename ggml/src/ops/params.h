@@ -135,6 +135,23 @@ struct custom_params {
     int32_t n_tasks;
 };
 
+/* The operands of STATE_CONV and STATE_SCAN, which write their states. */
+enum { CONV_SRC_X, CONV_SRC_TAPS, CONV_SRC_STATES, CONV_SRC_SLOTS };
+enum {
+    SCAN_SRC_V,
+    SCAN_SRC_Q,
+    SCAN_SRC_K,
+    SCAN_SRC_LOG_DECAYS,
+    SCAN_SRC_STATES,
+    SCAN_SRC_SLOTS,
+    SCAN_SRC_RATES,
+    SCAN_SRC_STRENGTHS
+};
+
+struct scan_params {
+    int32_t interleaved;
+};
+
 #define DEFINE_PARAMS_GETTER(getter, tag)                                                                              \
     static inline struct tag getter(const struct ggml_tensor *node) {                                                  \
         struct tag params;                                                                                             \
@@ -151,6 +168,7 @@ DEFINE_PARAMS_GETTER(glu_params_of, glu_params)
 DEFINE_PARAMS_GETTER(norm_params_of, norm_params)
 DEFINE_PARAMS_GETTER(argsort_params_of, argsort_params)
 DEFINE_PARAMS_GETTER(rope_params_of, rope_params)
+DEFINE_PARAMS_GETTER(scan_params_of, scan_params)
 DEFINE_PARAMS_GETTER(pool_params_of, pool_params)
 DEFINE_PARAMS_GETTER(constant_params_of, constant_params)
 DEFINE_PARAMS_GETTER(score_params_of, score_params)

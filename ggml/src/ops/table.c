@@ -33,6 +33,8 @@ static const struct op_info ops[GGML_OP_COUNT] = {
     OP(MUL_MAT,            mul_mat,       2, 0),
     OP(MUL_MAT_ID,         mul_mat_id,    3, 0),
     OP(ROPE,               rope,          2, 1),
+    OP(STATE_CONV,         state_conv,    4, 0),
+    OP(STATE_SCAN,         state_scan,    6, 0),
     OP(PAGED_STORE,        paged_store,   3, 0),
     OP(PAGED_LOAD,         paged_load,    2, 0),
     OP(PAGED_ATTN,         paged_attn,    5, 0),

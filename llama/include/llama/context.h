@@ -142,7 +142,7 @@ LLAMA_API void llama_set_abort_callback(struct llama_context *ctx, ggml_abort_ca
 LLAMA_API void llama_set_embeddings(struct llama_context *ctx, bool embeddings);
 
 /* While off, a token also sees the later tokens of its sequence in the batch, which are then computed at once even if
- * they exceed n_ubatch. An encoder is never causal. */
+ * they exceed n_ubatch. An encoder is never causal, and a recurrent model always. */
 LLAMA_API void llama_set_causal_attn(struct llama_context *ctx, bool causal_attn);
 LLAMA_API bool llama_get_causal_attn(const struct llama_context *ctx);
 

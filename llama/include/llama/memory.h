@@ -21,7 +21,8 @@ LLAMA_API llama_memory_t llama_get_memory(const struct llama_context *ctx);
 LLAMA_API void llama_memory_clear(llama_memory_t mem, bool data);
 
 /* Removes a range from a sequence, or from all if `seq_id` is negative. Removing a sequence's end is free and cannot
- * fail; removing from its middle moves the later tokens. */
+ * fail; removing from its middle moves the later tokens, and is refused on a model with recurrent blocks. Such a
+ * model's next decode recomputes from the nearest state that it has kept. */
 LLAMA_API bool llama_memory_seq_rm(llama_memory_t mem, llama_seq_id seq_id, llama_pos p0, llama_pos p1);
 
 /* Replaces a range of the destination with the source's. Copying the start of a sequence to one that holds nothing
@@ -32,7 +33,7 @@ LLAMA_API void llama_memory_seq_cp(llama_memory_t mem, llama_seq_id seq_id_src, 
 /* Empties every other sequence. */
 LLAMA_API void llama_memory_seq_keep(llama_memory_t mem, llama_seq_id seq_id);
 
-/* Whether positions can be changed; not for a model with a learned table of positions. */
+/* Whether positions can be changed; not for a model with a learned table of positions, or with recurrent blocks. */
 LLAMA_API bool llama_memory_can_shift(llama_memory_t mem);
 
 /* Adds `delta` to the positions in a range, or divides them by `d`, and rotates the keys to match, which rounds them

@@ -18,6 +18,7 @@ void adapters_release(struct adapters *adapters) {
 static void note_change(struct llama_context *ctx) {
     graph_cache_release(&ctx->graphs);
     ctx->adapters.version++;
+    ctx->memory.salt++;
 }
 
 static bool check_loras(const struct llama_context *ctx, struct llama_adapter_lora **loras, size_t count,

@@ -164,3 +164,54 @@ void adjust_qwen(struct shape *shape, struct keys *keys) {
     GGML_UNUSED(keys);
     EACH_BLOCK(block, shape) block->n_ff = GGML_CEIL_DIV(block->n_ff, 2);
 }
+
+void adjust_lfm2(struct shape *shape, struct keys *keys) {
+    shape->recurrence =
+        (struct recurrence_shape){keys_int(keys, "shortconv.l_cache", 2, MAX_TAPS), .n_channels = shape->n_embd};
+    EACH_BLOCK(block, shape) block->mixer = block->n_head_kv == 0 ? MIXER_SHORT_CONV : MIXER_ATTENTION;
+}
+
+static void read_scan_sizes(struct recurrence_shape *sizes, struct keys *keys) {
+    sizes->n_taps = keys_int(keys, "ssm.conv_kernel", 2, MAX_TAPS);
+    sizes->n_inner = keys_int(keys, "ssm.inner_size", 1, MAX_WIDTH);
+    sizes->key_size = keys_int(keys, "ssm.state_size", 1, GGML_MAX_HEAD_SIZE);
+}
+
+/* Queries and keys pass through the convolution too. */
+static void read_scan_with_heads(struct recurrence_shape *sizes, struct keys *keys) {
+    read_scan_sizes(sizes, keys);
+    sizes->n_heads = keys_int(keys, "ssm.time_step_rank", 1, MAX_HEADS);
+    sizes->n_groups = keys_int(keys, "ssm.group_count", 1, MAX_HEADS);
+    sizes->n_channels = sizes->n_inner + 2 * sizes->n_groups * sizes->key_size;
+}
+
+static void recur_everywhere(struct shape *shape, enum mixer_kind mixer) {
+    EACH_BLOCK(block, shape) *block = (struct block_shape){.mixer = mixer, .rotation = ROTATION_NONE};
+}
+
+void adjust_mamba(struct shape *shape, struct keys *keys) {
+    struct recurrence_shape *sizes = &shape->recurrence;
+    read_scan_sizes(sizes, keys);
+    sizes->n_channels = sizes->n_inner;
+    sizes->step_rank = keys_int(keys, "ssm.time_step_rank", 1, MAX_WIDTH);
+    sizes->norms_selectors = keys_bool_or(keys, "ssm.dt_b_c_rms", false);
+    recur_everywhere(shape, MIXER_MAMBA);
+}
+
+void adjust_mamba2(struct shape *shape, struct keys *keys) {
+    read_scan_with_heads(&shape->recurrence, keys);
+    recur_everywhere(shape, MIXER_MAMBA2);
+}
+
+void adjust_qwen3next(struct shape *shape, struct keys *keys) {
+    const int32_t period = keys_int_or(keys, "full_attention_interval", 1, MAX_BLOCKS, 4);
+    read_scan_with_heads(&shape->recurrence, keys);
+    shape->gates_attention = true;
+    EACH_BLOCK(block, shape)
+    block->mixer = (block - shape->blocks + 1) % period == 0 ? MIXER_ATTENTION : MIXER_DELTA_NET;
+}
+
+void adjust_qwen35(struct shape *shape, struct keys *keys) {
+    adjust_qwen3next(shape, keys);
+    shape->recurrence.interleaves_heads = true;
+}

@@ -51,6 +51,7 @@ struct arch {
     bool needs_sinks;
     bool norms_embedding;
     bool scales_embedding; /* by the root of its width */
+    bool recurs;           /* in some blocks, which may then state no heads and no feed-forward layer */
     bool is_encoder;       /* attends both ways, and gives no logits */
     bool ranks_last_token; /* by a softmax over the classes; otherwise the first token's scores are taken as they are */
 };

@@ -4,6 +4,8 @@
 #include "model/loader.h"
 #include "model/model.h"
 
+static bool feeds_forward(const struct block_shape *block) { return block->n_ff > 0 || block->has_experts; }
+
 static void load(struct llama_model *model, struct loader *loader) {
     model->embedding = embedding_load(loader, model);
     for (int32_t i = 0; i < model->shape.n_blocks; i++) {
@@ -11,7 +13,7 @@ static void load(struct llama_model *model, struct loader *loader) {
         loader->block = i;
         block->norms = block_norms_load(loader, model);
         block->mixer = mixer_load(loader, model, i);
-        block->ffn = feed_forward_load(loader, model, i);
+        if (feeds_forward(&model->shape.blocks[i])) block->ffn = feed_forward_load(loader, model, i);
     }
     loader->block = NO_BLOCK;
     model->head = head_load(loader, model, model->arch->output_norm ? model->arch->output_norm : "output_norm");
@@ -31,6 +33,7 @@ static struct ggml_tensor *apply_block(const struct builder *b, int32_t i, struc
     x = mixer_apply(b, &block->mixer, i, normalised, rows);
     if (rows->count == 0) return NULL;
     struct ggml_tensor *residual = emit(b, add_branch(b, input, &norms->after_attention, x));
+    if (!feeds_forward(&b->model->shape.blocks[i])) return block_output(b, i, residual);
 
     if (norms->attention.is_active && !norms->ffn.is_active) {
         x = select_rows(b, normalised, rows);

@@ -21,6 +21,7 @@ static const struct norm_names grok_norms = {"attn_norm", "attn_output_norm", "f
 #define PLAIN_GELU .activation = ACTIVATION_GELU, .gate = GATE_NONE
 #define LIKE_GPT .norm = NORM_LAYER, PLAIN_GELU
 #define LIKE_GEMMA HALVES, .activation = ACTIVATION_GELU, .scales_embedding = true
+#define QWEN_HYBRID HALVES, .recurs = true, .norms = &named_as_in_checkpoints, .qk_norm = QK_NORM_HEAD
 
 /* clang-format off */
 static const struct arch archs[] = {
@@ -54,9 +55,13 @@ static const struct arch archs[] = {
     {BERT("jina-bert-v2"), .positions = POSITIONS_ALIBI, .activation = ACTIVATION_GELU, .gate = GATE_IN_UP,
      .qk_norm = QK_NORM_WHOLE, .optional_qk_norm = true},
     {BERT("jina-bert-v3"), HALVES, PLAIN_GELU},
+    {DECODER("lfm2"), .adjust = adjust_lfm2, HALVES, .recurs = true, .qk_norm = QK_NORM_HEAD,
+     .output_norm = "token_embd_norm|output_norm"},
     {DECODER("llama")},
     {DECODER("llama4"), .adjust = adjust_llama4, .no_rope_every = 4, .needs_experts = true, .sigmoid_router = true,
      .expert_weights = EXPERTS_WEIGH_INPUT},
+    {DECODER("mamba"), .adjust = adjust_mamba, .recurs = true, .norms = &one_for_both_branches},
+    {DECODER("mamba2"), .adjust = adjust_mamba2, .recurs = true, .norms = &one_for_both_branches},
     {DECODER("minicpm"), .adjust = adjust_minicpm},
     {DECODER("mistral3"), .adjust = adjust_mistral3},
     {DECODER("mpt"), LIKE_GPT, .positions = POSITIONS_ALIBI, .qk_norm = QK_NORM_WHOLE, .optional_qk_norm = true},
@@ -76,7 +81,10 @@ static const struct arch archs[] = {
     {DECODER("qwen2moe"), HALVES, .needs_experts = true, .expert_weights = EXPERTS_AS_SCORED},
     {DECODER("qwen2vl"), HALVES},
     {DECODER("qwen3"), HALVES, .qk_norm = QK_NORM_HEAD, .ranks_last_token = true},
+    {DECODER("qwen35"), .adjust = adjust_qwen35, QWEN_HYBRID},
+    {DECODER("qwen35moe"), .adjust = adjust_qwen35, QWEN_HYBRID, .needs_experts = true},
     {DECODER("qwen3moe"), HALVES, .qk_norm = QK_NORM_HEAD, .needs_experts = true},
+    {DECODER("qwen3next"), .adjust = adjust_qwen3next, QWEN_HYBRID, .needs_experts = true},
     {DECODER("refact"), .positions = POSITIONS_ALIBI},
     {DECODER("smollm3"), .no_rope_every = 4},
     {DECODER("stablelm"), HALVES, .norm = NORM_LAYER, .norms = &one_or_two, .qk_norm = QK_NORM_EACH_HEAD,

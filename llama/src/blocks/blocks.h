@@ -92,9 +92,35 @@ struct latent_attention {
     struct norm q_norm, kv_norm;
 };
 
+struct convolution {
+    struct ggml_tensor *taps, *bias;
+};
+
+struct short_conv {
+    struct linear in_gate, out_gate, input, output;
+    struct convolution convolution;
+};
+
+struct delta_net {
+    struct linear qkv, gate, strength, step, output; /* without `step`, `strength` gives both */
+    struct ggml_tensor *step_bias, *rates;
+    struct convolution convolution;
+    struct norm norm;
+};
+
+struct mamba {
+    struct linear input, gate, selectors, step, output;
+    struct ggml_tensor *step_bias, *rates, *skip;
+    struct convolution convolution;
+    struct norm norm;
+};
+
 union mixer {
     struct attention attention;
     struct latent_attention latent;
+    struct short_conv short_conv;
+    struct delta_net delta_net;
+    struct mamba mamba;
 };
 
 typedef union mixer mixer_loader(struct loader *loader, const struct llama_model *model, int32_t block);
@@ -102,8 +128,10 @@ typedef struct ggml_tensor *mixer_builder(const struct builder *b, const union m
                                           struct ggml_tensor *x, const struct token_rows *rows);
 
 /* The first of each goes by the block's kind. */
-mixer_loader mixer_load, attention_load, latent_attention_load;
-mixer_builder mixer_apply, attention_apply, latent_attention_apply;
+mixer_loader mixer_load, attention_load, latent_attention_load, short_conv_load, delta_net_load, mamba_load,
+    mamba2_load;
+mixer_builder mixer_apply, attention_apply, latent_attention_apply, short_conv_apply, delta_net_apply, mamba_apply,
+    mamba2_apply;
 
 /* Stores `k` and `v` {size, heads, tokens}, unless the block borrows its cache, and attends from `q`, unless there are
  * no `rows`. */

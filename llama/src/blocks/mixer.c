@@ -8,6 +8,10 @@ static const struct {
 } mixers[] = {
     [MIXER_ATTENTION] = {attention_load, attention_apply},
     [MIXER_LATENT_ATTENTION] = {latent_attention_load, latent_attention_apply},
+    [MIXER_SHORT_CONV] = {short_conv_load, short_conv_apply},
+    [MIXER_DELTA_NET] = {delta_net_load, delta_net_apply},
+    [MIXER_MAMBA] = {mamba_load, mamba_apply},
+    [MIXER_MAMBA2] = {mamba2_load, mamba2_apply},
 };
 
 union mixer mixer_load(struct loader *loader, const struct llama_model *model, int32_t block) {

@@ -77,7 +77,9 @@ bool rope_configure(struct rope *rope, const struct llama_model *model, const st
 
 void rope_release(struct rope *rope) { ggml_free(rope->computed_factors); }
 
-bool rope_can_shift(const struct rope *rope) { return !rope->model->embedding.positions; }
+bool rope_can_shift(const struct rope *rope) {
+    return !rope->model->embedding.positions && rope->model->shape.state_size == 0;
+}
 
 static struct ggml_tensor *rotate(struct ggml_context *ctx, const struct rope *rope, int32_t block,
                                   struct ggml_tensor *x, struct ggml_tensor *positions, bool keeps_length) {

@@ -165,7 +165,7 @@ void llama_set_embeddings(struct llama_context *ctx, bool embeddings) {
 bool llama_get_causal_attn(const struct llama_context *ctx) { return ctx && ctx->is_causal; }
 
 void llama_set_causal_attn(struct llama_context *ctx, bool causal_attn) {
-    if (ctx) ctx->is_causal = causal_attn && !ctx->model->arch->is_encoder;
+    if (ctx) ctx->is_causal = (causal_attn && !ctx->model->arch->is_encoder) || ctx->model->shape.state_size > 0;
 }
 
 void llama_synchronize(struct llama_context *ctx) { GGML_UNUSED(ctx); }

@@ -55,10 +55,31 @@ static enum decode_status compute_micro_batch(struct llama_context *ctx) {
     if (!graph) return DECODE_NO_MEMORY;
     ctx->perf.n_reused += graph->plan != NULL;
     switch (runner_compute(&ctx->runner, graph, ctx->micro_batch.tokens.count == 1 ? RUN_ONE_TOKEN : RUN_BATCH)) {
-    case GGML_STATUS_SUCCESS: return DECODE_DONE;
+    case GGML_STATUS_SUCCESS:
+        states_commit(&ctx->memory.states, ctx->micro_batch.runs, ctx->micro_batch.n_runs);
+        return DECODE_DONE;
     case GGML_STATUS_ABORTED: ggml_set_error(GGML_ERROR_CANCELLED, "decoding was aborted"); return DECODE_ABORTED;
     default: return ggml_last_error()->kind == GGML_ERROR_NO_MEMORY ? DECODE_NO_MEMORY : DECODE_FAILED;
     }
+}
+
+/* Recomputes the recurrent state of those sequences of the batch that were cut back. Their keys and values are written
+ * again, with the same bits. */
+static enum decode_status restore_states(struct llama_context *ctx, const struct llama_batch *batch) {
+    const struct page_map *map = &ctx->memory.map;
+    bool seen[MAX_SEQUENCES] = {0};
+    for (int32_t token = 0; token < batch->n_tokens; token++) {
+        const llama_seq_id id = batch_sequences(batch, token).ids[0];
+        if (seen[id]) continue;
+        seen[id] = true;
+        const struct sequence *sequence = &map->sequences[id];
+        for (int32_t reach; (reach = states_reach(&ctx->memory.states, map, sequence)) < sequence->length;) {
+            const enum decode_status status =
+                micro_batch_refill(ctx, id, reach) ? compute_micro_batch(ctx) : DECODE_INVALID;
+            if (status != DECODE_DONE) return status;
+        }
+    }
+    return DECODE_DONE;
 }
 
 static enum decode_status decode(struct llama_context *ctx, const struct llama_batch *batch) {
@@ -74,6 +95,8 @@ static enum decode_status decode(struct llama_context *ctx, const struct llama_b
         !outputs_prepare(&ctx->outputs, batch, ctx)) {
         return refusal();
     }
+    const enum decode_status restored = memory->states.size > 0 ? restore_states(ctx, batch) : DECODE_DONE;
+    if (restored != DECODE_DONE) return restored;
     for (int32_t first = 0; first < batch->n_tokens; first += ctx->micro_batch.tokens.count) {
         note_lengths(&memory->map, &before_micro_batch);
         if (!micro_batch_fill(ctx, batch, first)) {

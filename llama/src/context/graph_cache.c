@@ -39,6 +39,8 @@ static bool build(struct graph *graph, const struct llama_context *ctx) {
         .slots = graph_indices(graph, micro->slots, n_tokens, 1),
         .page_table = graph_indices(graph, map->table, map->row_size, map->n_sequences),
         .slot_positions = graph_indices(graph, map->positions, (int64_t)map->n_pages * GGML_PAGE_SLOTS, 1),
+        .states = ctx->memory.states.pool,
+        .state_slots = graph_indices(graph, micro->state_slots, n_tokens, 1),
         .tokens = wrap_rows(graph, &micro->tokens, NULL),
         .output_kind = ctx->outputs.kind,
     };

@@ -8,6 +8,10 @@
 #include "context/context.h"
 #include "model/model.h"
 
+/* A recurrent model keeps its state from so many tokens before the end of a prompt. A chat's next prompt often differs
+ * within the last few, which opened the reply. */
+enum { CHECKPOINT_MARGIN = 16 };
+
 static bool init_rows(struct micro_batch_rows *rows, int32_t capacity) {
     rows->positions = ggml_heap_alloc(capacity, sizeof *rows->positions);
     rows->queries = ggml_heap_alloc(capacity, sizeof *rows->queries);
@@ -27,9 +31,10 @@ bool micro_batch_init(struct micro_batch *micro, int32_t capacity) {
         .ids = ggml_heap_alloc(capacity, sizeof *micro->ids),
         .token_types = ggml_heap_alloc(capacity, sizeof *micro->token_types),
         .slots = ggml_heap_alloc(capacity, sizeof *micro->slots),
+        .state_slots = ggml_heap_alloc(capacity, sizeof *micro->state_slots),
         .output_indices = ggml_heap_alloc(capacity, sizeof *micro->output_indices),
     };
-    return micro->ids && micro->token_types && micro->slots && micro->output_indices &&
+    return micro->ids && micro->token_types && micro->slots && micro->state_slots && micro->output_indices &&
            init_rows(&micro->tokens, capacity) && init_rows(&micro->outputs, capacity);
 }
 
@@ -40,6 +45,7 @@ void micro_batch_release(struct micro_batch *micro) {
     free(micro->embeddings);
     free(micro->token_types);
     free(micro->slots);
+    free(micro->state_slots);
     free(micro->output_indices);
 }
 
@@ -103,13 +109,41 @@ static bool copy_inputs(struct micro_batch *micro, const struct llama_batch *bat
     return micro->embeddings != NULL;
 }
 
+static void assign_states(struct micro_batch *micro, struct llama_memory_i *memory) {
+    const struct page_map *map = &memory->map;
+    int32_t run_after[MAX_SEQUENCES] = {0}; /* of each sequence, plus 1 */
+    micro->n_runs = 0;
+    for (int32_t i = 0; i < micro->tokens.count; i++) {
+        const struct ggml_paged_query query = micro->tokens.queries[i];
+        const struct sequence *sequence = &map->sequences[query.sequence];
+        if (run_after[query.sequence] == 0) {
+            micro->runs[micro->n_runs].before = prefix_of(map, sequence, query.n_slots - 1);
+            run_after[query.sequence] = ++micro->n_runs;
+        }
+        micro->state_slots[i] = run_after[query.sequence] - 1;
+        micro->runs[micro->state_slots[i]].after = prefix_of(map, sequence, query.n_slots);
+    }
+    states_begin(&memory->states, map, micro->runs, micro->n_runs);
+    for (int32_t i = 0; i < micro->tokens.count; i++) micro->state_slots[i] = micro->runs[micro->state_slots[i]].state;
+}
+
+static int32_t choose_end(const struct llama_context *ctx, const struct llama_batch *batch, int32_t first) {
+    const int32_t limit = first + GGML_MIN(batch->n_tokens - first, (int32_t)ctx->params.n_ubatch);
+    if (!ctx->is_causal) return end_of_whole_sequences(batch, first, limit);
+    const int32_t checkpoint = batch->n_tokens - CHECKPOINT_MARGIN;
+    const bool ends_prompt =
+        ctx->memory.states.size > 0 && checkpoint - first > CHECKPOINT_MARGIN &&
+        ctx->outputs.row_of_token[batch->n_tokens - 1] >= 0 &&
+        batch_sequences(batch, checkpoint - 1).ids[0] == batch_sequences(batch, batch->n_tokens - 1).ids[0];
+    return ends_prompt ? GGML_MIN(limit, checkpoint) : limit;
+}
+
 bool micro_batch_fill(struct llama_context *ctx, const struct llama_batch *batch, int32_t first) {
     struct micro_batch *micro = &ctx->micro_batch;
     struct llama_memory_i *memory = &ctx->memory;
     const struct outputs *outputs = &ctx->outputs;
     const struct shape *shape = &ctx->model->shape;
-    const int32_t limit = first + GGML_MIN(batch->n_tokens - first, (int32_t)ctx->params.n_ubatch);
-    const int32_t end = ctx->is_causal ? limit : end_of_whole_sequences(batch, first, limit);
+    const int32_t end = choose_end(ctx, batch, first);
     micro->tokens.count = micro->outputs.count = 0;
     micro->destination = NULL;
 
@@ -119,6 +153,7 @@ bool micro_batch_fill(struct llama_context *ctx, const struct llama_batch *batch
         const llama_pos position = batch->pos ? batch->pos[token] : sequence->last + 1;
         const int32_t slot = memory_append(memory, sequences.ids, sequences.count, position);
         if (slot < 0) return false;
+        memory_label(memory, sequences.ids[0], batch->token ? batch->token[token] : LLAMA_TOKEN_NULL);
 
         const struct ggml_paged_query query = {sequences.ids[0], sequence->length, position};
         micro->slots[token - first] = slot;
@@ -135,5 +170,29 @@ bool micro_batch_fill(struct llama_context *ctx, const struct llama_batch *batch
     }
     if (!copy_inputs(micro, batch, first, shape->n_embd)) return false;
     if (ctx->model->embedding.token_types) set_token_types(micro, ctx);
+    if (memory->states.size > 0) assign_states(micro, memory);
+    return true;
+}
+
+bool micro_batch_refill(struct llama_context *ctx, llama_seq_id id, int32_t first) {
+    struct micro_batch *micro = &ctx->micro_batch;
+    const struct page_map *map = &ctx->memory.map;
+    const int32_t count = GGML_MIN(map->sequences[id].length - first, (int32_t)ctx->params.n_ubatch);
+    micro->tokens.count = micro->outputs.count = 0;
+    micro->destination = NULL;
+    micro->has_ids = true;
+    for (int32_t i = 0; i < count; i++) {
+        const int32_t slot = micro->slots[i] = sequence_slot(&map->sequences[id], first + i);
+        micro->ids[i] = map->labels[slot].token;
+        if (micro->ids[i] == LLAMA_TOKEN_NULL) {
+            return ggml_set_error(GGML_ERROR_UNSUPPORTED,
+                                  "sequence %d has lost its recurrent state, and embeddings cannot be evaluated again",
+                                  id);
+        }
+        add_row(&micro->tokens, (struct ggml_paged_query){id, first + i + 1, map->positions[slot]},
+                &ctx->model->shape.temperature);
+    }
+    assign_states(micro, &ctx->memory);
+    ctx->memory.states.n_recomputed += count;
     return true;
 }

@@ -1,7 +1,8 @@
 /* The tokens that are computed at once. The arrays never move, and graphs read them in place. */
 #pragma once
 
-#include "llama.h"
+#include "memory/states.h"
+#include "runtime/limits.h"
 
 struct micro_batch_rows {
     int32_t count;
@@ -19,6 +20,10 @@ struct micro_batch {
     int32_t *token_types;
     int32_t *slots;
 
+    int32_t *state_slots; /* on a recurrent model */
+    struct state_run runs[MAX_SEQUENCES];
+    int32_t n_runs;
+
     struct micro_batch_rows outputs;
     int32_t *output_indices; /* among the tokens */
     float *destination;      /* of the first output's row */
@@ -31,3 +36,6 @@ void micro_batch_release(struct micro_batch *micro);
 /* Takes the next tokens of a checked batch, from `first` on, and appends their slots to the memory. After a failure the
  * caller removes the slots that were appended. */
 bool micro_batch_fill(struct llama_context *ctx, const struct llama_batch *batch, int32_t first);
+
+/* Takes tokens that a sequence holds already, from `first` on, to recompute their recurrent state. */
+bool micro_batch_refill(struct llama_context *ctx, llama_seq_id id, int32_t first);

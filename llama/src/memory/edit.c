@@ -54,6 +54,9 @@ static bool remove_range(struct llama_memory_i *memory, struct sequence *sequenc
     struct page_map *map = &memory->map;
     const struct selection removed = find_selection(map, sequence, range);
     const int32_t length = sequence->length - removed.count;
+    if (map->labels && removed.first < length) {
+        return ggml_set_error(GGML_ERROR_UNSUPPORTED, "a recurrent model can forget only the end of a sequence");
+    }
     if (!memory_unshare(memory, sequence, removed.first, length)) return false;
 
     struct kv_transfer moves = {0};
@@ -108,7 +111,9 @@ void llama_memory_clear(llama_memory_t mem, bool data) {
     if (!mem) return;
     empty_all_but(&mem->map, NULL);
     mem->failed_edit.kind = GGML_ERROR_NONE;
-    if (data) ggml_backend_buffer_clear(mem->kv.buffer, 0);
+    states_forget(&mem->states);
+    if (data && mem->kv.buffer) ggml_backend_buffer_clear(mem->kv.buffer, 0);
+    if (data && mem->states.buffer) ggml_backend_buffer_clear(mem->states.buffer, 0);
 }
 
 /* Copying */
@@ -124,7 +129,9 @@ static bool append_copies(struct llama_memory_i *memory, const struct sequence *
         if (!selects(map, source, i, range)) continue;
         copies.from[copies.count] = sequence_slot(source, i);
         copies.to[copies.count] = memory_append(memory, &target_id, 1, page_map_position(map, source, i));
-        ok = copies.to[copies.count] >= 0 && push(memory, KV_COPY, &copies);
+        ok = copies.to[copies.count] >= 0;
+        if (ok && map->labels) memory_label(memory, target_id, map->labels[sequence_slot(source, i)].token);
+        ok = ok && push(memory, KV_COPY, &copies);
     }
     ok = ok && kv_store_transfer(&memory->kv, KV_COPY, &copies);
     if (!ok) page_map_truncate(map, target, length);
@@ -191,7 +198,8 @@ static bool renumber(struct llama_memory_i *memory, llama_seq_id id, struct rang
     if (change.divisor < 1) return ggml_set_error(GGML_ERROR_INVALID, "cannot divide by %d", (int)change.divisor);
     if (change.offset == 0 && change.divisor == 1) return true;
     if (!llama_memory_can_shift(memory)) {
-        return ggml_set_error(GGML_ERROR_UNSUPPORTED, "this model's positions are learned, and cannot be changed");
+        return ggml_set_error(GGML_ERROR_UNSUPPORTED,
+                              "this model's positions are learned or its blocks recurrent, so they cannot be changed");
     }
     if (GGML_MIN(sequence->last, range.end - 1) + change.offset >= INT32_MAX) {
         return ggml_set_error(GGML_ERROR_INVALID, "a position would pass %d", INT32_MAX - 1);

@@ -34,6 +34,7 @@ bool kv_store_init(struct kv_store *store, const struct llama_model *model, enum
                    enum ggml_type type_v, int32_t n_pages) {
     const struct shape *shape = &model->shape;
     store->n_layers = shape->n_caches;
+    if (store->n_layers == 0) return true;
     store->layers = ggml_heap_alloc(store->n_layers, sizeof *store->layers);
     store->ctx =
         ggml_init((struct ggml_init_params){.mem_size = count_pools(store) * ggml_tensor_overhead(), .no_alloc = true});
@@ -104,7 +105,7 @@ static void build_transfer(const struct kv_store *store, const struct graph *gra
 }
 
 bool kv_store_transfer(struct kv_store *store, enum kv_transfer_kind kind, const struct kv_transfer *transfer) {
-    if (transfer->count == 0) return true;
+    if (transfer->count == 0 || store->n_layers == 0) return true;
     struct graph graph;
     bool ok = graph_init(&graph, (size_t)store->n_layers * TRANSFER_TENSORS_PER_LAYER + TRANSFER_INPUTS);
     if (ok) build_transfer(store, &graph, kind, transfer);

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "model/model.h"
+
 /* Each further sequence may leave a page partly empty, and may hold a copy of a partly shared one. With these to spare,
  * n_ctx tokens fit however they are divided. */
 enum { SPARE_PAGES_PER_SEQUENCE = 2 };
@@ -12,12 +14,20 @@ bool memory_init(struct llama_memory_i *memory, const struct llama_model *model,
     const int32_t row_size = pages_for((int32_t)params->n_ctx), n_sequences = (int32_t)params->n_seq_max;
     const int32_t n_pages = row_size + SPARE_PAGES_PER_SEQUENCE * (n_sequences - 1);
     *memory = (struct llama_memory_i){.kv = {.runner = runner, .rope = rope}};
-    return kv_store_init(&memory->kv, model, params->type_k, params->type_v, n_pages) &&
-           page_map_init(&memory->map, n_pages, n_sequences, row_size);
+    const int64_t state_size = model->shape.state_size;
+    if (!kv_store_init(&memory->kv, model, params->type_k, params->type_v, n_pages) ||
+        !page_map_init(&memory->map, n_pages, n_sequences, row_size))
+        return false;
+    if (state_size == 0) return true;
+    /* So that no user of a shared context can work out which texts have equal digests. */
+    memory->salt = (uintptr_t)memory ^ (uint64_t)ggml_time_us() << 32;
+    memory->map.labels = ggml_heap_alloc((size_t)n_pages * GGML_PAGE_SLOTS, sizeof *memory->map.labels);
+    return memory->map.labels && states_init(&memory->states, state_size, n_sequences, runner->backend);
 }
 
 void memory_release(struct llama_memory_i *memory) {
     kv_store_release(&memory->kv);
+    states_release(&memory->states);
     page_map_release(&memory->map);
 }
 
@@ -48,6 +58,9 @@ static int32_t copy_page(struct llama_memory_i *memory, int32_t page, int32_t n_
     map->holders[page] -= n_holders;
     memcpy(map->positions + (size_t)copy * GGML_PAGE_SLOTS, map->positions + (size_t)page * GGML_PAGE_SLOTS,
            GGML_PAGE_SLOTS * sizeof *map->positions);
+    if (map->labels)
+        memcpy(map->labels + (size_t)copy * GGML_PAGE_SLOTS, map->labels + (size_t)page * GGML_PAGE_SLOTS,
+               GGML_PAGE_SLOTS * sizeof *map->labels);
     kv_store_copy_page(&memory->kv, page, copy);
     return copy;
 }
@@ -89,6 +102,23 @@ int32_t memory_append(struct llama_memory_i *memory, const llama_seq_id *ids, in
     const int32_t slot = sequence_slot(first, index);
     map->positions[slot] = position;
     return slot;
+}
+
+static uint64_t mix(uint64_t digest, uint64_t value) {
+    for (int round = 0; round < 2; round++, value = 0)
+        digest = ((digest + value) ^ (digest + value) >> 32) * 0x9E3779B97F4A7C15;
+    return digest;
+}
+
+void memory_label(struct llama_memory_i *memory, llama_seq_id id, llama_token token) {
+    struct page_map *map = &memory->map;
+    if (!map->labels) return;
+    const struct sequence *sequence = &map->sequences[id];
+    const int32_t slot = sequence_slot(sequence, sequence->length - 1);
+    const uint64_t content = token == LLAMA_TOKEN_NULL ? ~memory->n_embeddings_labelled++
+                                                       : (uint64_t)map->positions[slot] << 32 | (uint32_t)token;
+    map->labels[slot] = (struct slot_label){
+        mix(mix(prefix_of(map, sequence, sequence->length - 1).digest, memory->salt), content), token};
 }
 
 int32_t memory_count_shared(const struct llama_memory_i *memory, const struct sequence *sequence, int32_t begin,

@@ -2,11 +2,14 @@
 #pragma once
 
 #include "memory/kv_store.h"
-#include "memory/page_map.h"
+#include "memory/states.h"
 
 struct llama_memory_i {
     struct page_map map;
     struct kv_store kv;
+    struct states states;
+    uint64_t salt; /* of the labels; it changes with the adapters */
+    uint64_t n_embeddings_labelled;
     struct ggml_error failed_edit; /* which the next decode reports */
 };
 
@@ -26,6 +29,9 @@ bool memory_check_free(const struct llama_memory_i *memory, int64_t n_pages);
  * This may copy the sequences' last page, so slots added to that page earlier must be filled already, unless they were
  * added for these same sequences. */
 int32_t memory_append(struct llama_memory_i *memory, const llama_seq_id *ids, int32_t n_ids, llama_pos position);
+
+/* Says which token the latest slot of a sequence holds. Only a recurrent model needs to know. */
+void memory_label(struct llama_memory_i *memory, llama_seq_id id, llama_token token);
 
 /* How many of the pages that hold a sequence's tokens from `begin` up to `end` are shared. */
 int32_t memory_count_shared(const struct llama_memory_i *memory, const struct sequence *sequence, int32_t begin,

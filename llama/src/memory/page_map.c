@@ -24,6 +24,7 @@ bool page_map_init(struct page_map *map, int32_t n_pages, int32_t n_sequences, i
 void page_map_release(struct page_map *map) {
     free(map->holders);
     free(map->positions);
+    free(map->labels);
     free(map->table);
     free(map->sequences);
 }

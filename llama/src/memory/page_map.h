@@ -9,11 +9,18 @@ struct sequence {
     llama_pos last; /* the highest position, or -1 */
 };
 
+/* What a recurrent model remembers of a slot. */
+struct slot_label {
+    uint64_t digest;   /* of this token and all before it */
+    llama_token token; /* LLAMA_TOKEN_NULL if it came as an embedding */
+};
+
 struct page_map {
     int32_t n_pages, n_free;
-    int32_t first_free;   /* no lower page is free */
-    int32_t *holders;     /* per page: how many sequences hold it */
-    llama_pos *positions; /* per slot */
+    int32_t first_free;        /* no lower page is free */
+    int32_t *holders;          /* per page: how many sequences hold it */
+    llama_pos *positions;      /* per slot */
+    struct slot_label *labels; /* per slot, if the model is recurrent */
 
     int32_t n_sequences;
     int32_t row_size; /* the most pages of a sequence */

@@ -50,9 +50,13 @@ bool llama_model_has_decoder(const struct llama_model *model) { return model != 
 
 bool llama_model_has_encoder(const struct llama_model *model) { return GGML_UNUSED(model), false; }
 
-bool llama_model_is_recurrent(const struct llama_model *model) { return GGML_UNUSED(model), false; }
+bool llama_model_is_recurrent(const struct llama_model *model) {
+    return model && model->shape.state_size > 0 && model->shape.n_caches == 0;
+}
 
-bool llama_model_is_hybrid(const struct llama_model *model) { return GGML_UNUSED(model), false; }
+bool llama_model_is_hybrid(const struct llama_model *model) {
+    return model && model->shape.state_size > 0 && model->shape.n_caches > 0;
+}
 
 bool llama_model_is_diffusion(const struct llama_model *model) { return GGML_UNUSED(model), false; }
 

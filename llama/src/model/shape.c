@@ -79,12 +79,14 @@ static struct block_shape read_block(const struct shape *shape, const struct arc
         .rotation = rotates && !is_every(arch->no_rope_every, i) ? ROTATION_MAIN : ROTATION_NONE,
         .cache_owner = i,
     };
-    block.n_head = keys_per_block(keys, "attention.head_count", i, 1, MAX_HEADS, 0);
-    block.n_head_kv = keys_per_block(keys, "attention.head_count_kv", i, 1, MAX_HEADS, block.n_head);
-    block.n_ff = keys_per_block(keys, "feed_forward_length", i, 1, MAX_WIDTH, shape->experts.n_ff);
-    const int32_t usual_size = shape->n_embd / (i > 0 ? shape->blocks[0].n_head : block.n_head);
-    block.key_size = keys_int_or(keys, "attention.key_length", 1, GGML_MAX_HEAD_SIZE, usual_size);
-    block.value_size = keys_int_or(keys, "attention.value_length", 1, GGML_MAX_HEAD_SIZE, usual_size);
+    const int32_t least = arch->recurs ? 0 : 1;
+    block.n_head = keys_per_block(keys, "attention.head_count", i, least, MAX_HEADS, 0);
+    block.n_head_kv = keys_per_block(keys, "attention.head_count_kv", i, least, MAX_HEADS, block.n_head);
+    block.n_ff = keys_per_block(keys, "feed_forward_length", i, least, MAX_WIDTH, shape->experts.n_ff);
+    const int32_t usual_size =
+        shape->n_embd / GGML_MAX(i > 0 && !arch->recurs ? shape->blocks[0].n_head : block.n_head, 1);
+    block.key_size = keys_int_or(keys, "attention.key_length", least, GGML_MAX_HEAD_SIZE, usual_size);
+    block.value_size = keys_int_or(keys, "attention.value_length", least, GGML_MAX_HEAD_SIZE, usual_size);
     block.window = read_window(arch, keys, i);
     block.has_experts = has_experts(shape, keys, i);
     return block;
@@ -131,7 +133,7 @@ static bool read_rope(struct rope_shape *rope, const struct shape *shape, struct
 
 static bool check_heads(const struct shape *shape, const struct block_shape *block) {
     const int32_t n_rotated = block->rotation == ROTATION_LOCAL ? shape->local_rope.n_dims : shape->rope.n_dims;
-    if (block->n_head % block->n_head_kv != 0) {
+    if (block->n_head < 1 || block->n_head_kv < 1 || block->n_head % block->n_head_kv != 0) {
         return ggml_set_error(GGML_ERROR_INVALID, "%d attention heads cannot share %d key and value heads evenly",
                               block->n_head, block->n_head_kv);
     }
@@ -146,9 +148,24 @@ static bool check_heads(const struct shape *shape, const struct block_shape *blo
     return true;
 }
 
-static bool number_caches(struct shape *shape) {
+static bool check_recurrence(const struct recurrence_shape *sizes) {
+    if (sizes->n_heads == 0 || (sizes->n_inner % sizes->n_heads == 0 && sizes->n_heads % sizes->n_groups == 0))
+        return true;
+    return ggml_set_error(GGML_ERROR_INVALID, "%d channels do not form %d even heads in %d even groups", sizes->n_inner,
+                          sizes->n_heads, sizes->n_groups);
+}
+
+static bool lay_out_memory(struct shape *shape) {
     for (int32_t i = 0; i < shape->n_blocks; i++) {
         struct block_shape *block = &shape->blocks[i];
+        if (is_recurrent(block->mixer)) {
+            block->cache_owner = -1;
+            block->state_offset = shape->state_size;
+            /* Whole cache lines keep threads apart. */
+            shape->state_size +=
+                GGML_PAD(convolution_state_size(&shape->recurrence) + scan_state_size(&shape->recurrence), 16);
+            continue;
+        }
         if (!check_heads(shape, block)) return false;
         block->cache = block->cache_owner == i ? shape->n_caches++ : shape->blocks[block->cache_owner].cache;
     }
@@ -163,5 +180,5 @@ bool shape_read(struct shape *shape, const struct arch *arch, const struct gguf_
         return false;
     }
     if (arch->adjust) arch->adjust(shape, &keys);
-    return !keys.failed && number_caches(shape);
+    return !keys.failed && check_recurrence(&shape->recurrence) && lay_out_memory(shape);
 }

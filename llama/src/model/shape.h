@@ -35,7 +35,34 @@ struct temperature {
     int32_t period, offset;
 };
 
-enum mixer_kind { MIXER_ATTENTION, MIXER_LATENT_ATTENTION };
+/* A convolution over `n_channels`, and then a scan whose values are `n_inner` of those. */
+struct recurrence_shape {
+    int32_t n_taps;
+    int64_t n_channels;
+    int32_t n_inner, n_heads;
+    int32_t key_size, n_groups; /* of heads that share a key */
+    int32_t step_rank;
+    bool interleaves_heads, norms_selectors;
+};
+
+static inline int64_t convolution_state_size(const struct recurrence_shape *sizes) {
+    return (sizes->n_taps - 1) * sizes->n_channels;
+}
+
+static inline int64_t scan_state_size(const struct recurrence_shape *sizes) {
+    return (int64_t)sizes->n_inner * sizes->key_size;
+}
+
+enum mixer_kind {
+    MIXER_ATTENTION,
+    MIXER_LATENT_ATTENTION,
+    MIXER_SHORT_CONV,
+    MIXER_DELTA_NET,
+    MIXER_MAMBA,
+    MIXER_MAMBA2
+};
+
+static inline bool is_recurrent(enum mixer_kind mixer) { return mixer >= MIXER_SHORT_CONV; }
 
 enum rotation { ROTATION_MAIN, ROTATION_LOCAL, ROTATION_NONE };
 
@@ -46,8 +73,9 @@ struct block_shape {
     int32_t window, chunk;
     enum rotation rotation;
     bool is_tempered;
-    int32_t cache_owner; /* the block whose keys and values it reads: itself or an earlier one */
+    int32_t cache_owner; /* the block whose keys and values it reads: itself, an earlier one, or -1 */
     int32_t cache;       /* that block's number among the owners */
+    int64_t state_offset;
     int32_t n_ff;
     bool has_experts;
 };
@@ -71,11 +99,13 @@ struct shape {
     struct temperature temperature;
     struct rope_shape rope, local_rope;
     struct latent_shape latent;
+    struct recurrence_shape recurrence;
     struct experts_shape experts;
 
     int32_t n_blocks;
     int32_t n_prediction_blocks; /* follow the others in the file, and are not loaded */
     int32_t n_caches;
+    int64_t state_size;         /* values, of all recurrent blocks */
     struct block_shape *blocks; /* release with free() */
 };
 

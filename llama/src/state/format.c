@@ -41,6 +41,7 @@ bool state_describe_origin(const struct llama_context *ctx, struct state_origin 
         .type_k = params->type_k,
         .type_v = params->type_v,
         .token_size = kv_store_token_size(&ctx->memory.kv),
+        .recurrent_size = ctx->memory.states.size,
     };
     const char *name = metadata_find(&ctx->model->metadata, "general.name");
     snprintf(origin->model_name, sizeof origin->model_name, "%s", name ? name : ctx->model->arch->name);
@@ -49,5 +50,11 @@ bool state_describe_origin(const struct llama_context *ctx, struct state_origin 
 }
 
 size_t state_record_size(const struct llama_memory_i *memory, const struct state_record *record) {
-    return (size_t)(record->length - record->n_shared) * (sizeof(llama_pos) + kv_store_token_size(&memory->kv));
+    return (size_t)(record->length - record->n_shared) * (sizeof(llama_pos) + kv_store_token_size(&memory->kv)) +
+           state_recurrent_part_size(memory, record);
+}
+
+size_t state_recurrent_part_size(const struct llama_memory_i *memory, const struct state_record *record) {
+    if (memory->states.size == 0) return 0;
+    return (size_t)(record->length - record->n_shared) * sizeof(llama_token) + sizeof(int32_t) + memory->states.size;
 }

@@ -44,6 +44,10 @@ bool state_describe_origin(const struct llama_context *ctx, struct state_origin 
 /* The bytes that follow a record. */
 size_t state_record_size(const struct llama_memory_i *memory, const struct state_record *record);
 
+/* The last of those, on a recurrent model: the tokens' ids, how many of the sequence's tokens led to the recurrent
+ * state, and that state. */
+size_t state_recurrent_part_size(const struct llama_memory_i *memory, const struct state_record *record);
+
 /* Bytes go to `file` if it is set, and otherwise to `buffer`, which has room. */
 struct state_sink {
     FILE *file;

@@ -46,10 +46,10 @@ static bool check_origin(const struct llama_context *ctx, const struct state_ori
     return saved->rope_crc == own.rope_crc || refuse("the state was saved with other RoPE settings");
 }
 
-static llama_pos position_at(const uint8_t *body, int32_t index) {
-    llama_pos position;
-    memcpy(&position, body + (size_t)index * sizeof position, sizeof position);
-    return position;
+static int32_t integer_at(const uint8_t *body, int32_t index) {
+    int32_t value;
+    memcpy(&value, body + (size_t)index * sizeof value, sizeof value);
+    return value;
 }
 
 static bool is_sound(const struct contents *contents, size_t index) {
@@ -61,6 +61,17 @@ static bool is_sound(const struct contents *contents, size_t index) {
     }
     return record->length <= MAX_CONTEXT && record->n_shared >= 0 && record->n_shared <= record->length &&
            record->n_shared <= n_shareable;
+}
+
+static bool recurrent_part_is_sound(const struct llama_memory_i *memory, const struct state_record *record,
+                                    const uint8_t *end) {
+    if (memory->states.size == 0) return true;
+    const uint8_t *part = end - state_recurrent_part_size(memory, record);
+    const int32_t count = record->length - record->n_shared, reach = integer_at(part, count);
+    for (int32_t i = 0; i < count; i++) {
+        if (integer_at(part, i) < LLAMA_TOKEN_NULL) return false;
+    }
+    return reach >= 0 && reach <= record->length;
 }
 
 static bool find_records(const struct llama_memory_i *memory, const uint8_t *bytes, struct contents *contents) {
@@ -75,8 +86,9 @@ static bool find_records(const struct llama_memory_i *memory, const uint8_t *byt
         if (!is_sound(contents, i)) return false;
         contents->bodies[i] = bytes + at + sizeof *record;
         at += sizeof *record + state_record_size(memory, record);
-        for (int32_t j = 0; at <= end && j < record->length - record->n_shared; j++) {
-            const llama_pos position = position_at(contents->bodies[i], j);
+        if (at > end || !recurrent_part_is_sound(memory, record, bytes + at)) return false;
+        for (int32_t j = 0; j < record->length - record->n_shared; j++) {
+            const llama_pos position = integer_at(contents->bodies[i], j);
             if (position < 0 || position == INT32_MAX) return false;
         }
     }
@@ -110,15 +122,22 @@ static bool restore_record(struct llama_memory_i *memory, const struct state_rec
     const int32_t count = record->length - record->n_shared;
     const size_t token_size = kv_store_token_size(&memory->kv);
     const uint8_t *rows = body + (size_t)count * sizeof(llama_pos);
+    const uint8_t *ids = rows + count * token_size; /* on a recurrent model */
+    const bool recurs = memory->states.size > 0;
     for (int32_t first = 0; first < count; first += STATE_GROUP_SIZE) {
         struct kv_transfer group = {.count = GGML_MIN(STATE_GROUP_SIZE, count - first), .bytes = scratch};
         for (int32_t i = 0; i < group.count; i++) {
-            group.to[i] = memory_append(memory, &record->id, 1, position_at(body, first + i));
+            group.to[i] = memory_append(memory, &record->id, 1, integer_at(body, first + i));
             if (group.to[i] < 0) return false;
+            if (recurs) memory_label(memory, record->id, integer_at(ids, first + i));
         }
         memcpy(scratch, rows + first * token_size, group.count * token_size);
         if (!kv_store_transfer(&memory->kv, KV_IMPORT, &group)) return false;
     }
+    const int32_t reach = recurs ? integer_at(ids, count) : 0;
+    if (reach > 0)
+        states_import(&memory->states, &memory->map, prefix_of(&memory->map, sequence, reach),
+                      ids + (count + 1) * sizeof(int32_t));
     return true;
 }
 

@@ -46,6 +46,22 @@ static bool put(struct state_sink *sink, const void *bytes, size_t size) {
     return true;
 }
 
+/* A sequence that was cut back has only an earlier state, or none: then zeros stand for its start. */
+static bool put_recurrent_part(struct state_sink *sink, const struct llama_memory_i *memory,
+                               const struct state_record *record) {
+    const struct states *states = &memory->states;
+    const struct sequence *sequence = &memory->map.sequences[record->id];
+    const int32_t reach = states_reach(states, &memory->map, sequence);
+    const int32_t state = states_find(states, prefix_of(&memory->map, sequence, reach));
+    void *zeros = state < 0 ? ggml_heap_alloc(states->size, 1) : NULL;
+    bool ok = state >= 0 || zeros;
+    for (int32_t i = record->n_shared; ok && i < record->length; i++)
+        ok = put(sink, &memory->map.labels[sequence_slot(sequence, i)].token, sizeof(llama_token));
+    ok = ok && put(sink, &reach, sizeof reach) && put(sink, zeros ? zeros : states_bytes(states, state), states->size);
+    free(zeros);
+    return ok;
+}
+
 static bool put_record(struct state_sink *sink, struct llama_memory_i *memory, const struct state_record *record,
                        void *scratch) {
     const struct sequence *sequence = &memory->map.sequences[record->id];
@@ -58,7 +74,7 @@ static bool put_record(struct state_sink *sink, struct llama_memory_i *memory, c
         ok = kv_store_transfer(&memory->kv, KV_EXPORT, &group) &&
              put(sink, scratch, group.count * kv_store_token_size(&memory->kv));
     }
-    return ok;
+    return ok && (memory->states.size == 0 || put_recurrent_part(sink, memory, record));
 }
 
 bool state_write(struct state_scope scope, const llama_token *tokens, size_t n_tokens, struct state_sink sink) {

@@ -9,9 +9,9 @@
 
 enum { GRAPH_SIZE = 256, MANY_THREADS = 3, MAX_CASES = 1024 };
 
-static const struct op_case *const lists[] = {attention_cases, elementwise_cases, layout_cases,
-                                              product_cases,   row_cases,         arrange_cases,
-                                              image_cases,     masked_cases,      training_cases};
+static const struct op_case *const lists[] = {attention_cases, recurrent_cases, elementwise_cases, layout_cases,
+                                              product_cases,   row_cases,       arrange_cases,     image_cases,
+                                              masked_cases,    training_cases};
 
 static ggml_backend_t backend;
 static bool op_was_run[GGML_OP_COUNT];

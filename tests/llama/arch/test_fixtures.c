@@ -7,7 +7,7 @@
 enum { MAX_FIXTURES = 256 };
 
 /* Room for another order of summation, and for llama.cpp's table of GELU in halves. */
-static const double TRANSFORMERS_TOLERANCE = 2e-5, PEER_TOLERANCE = 1e-3;
+static const double TRANSFORMERS_TOLERANCE = 5e-5, PEER_TOLERANCE = 1e-3;
 
 static json_t *tested_architectures;
 

@@ -92,6 +92,7 @@ void FOR_ISA(fill_float_weights)(struct cpu_kernels *kernels);
 void FOR_ISA(fill_simple_weights)(struct cpu_kernels *kernels);
 void FOR_ISA(fill_k_weights)(struct cpu_kernels *kernels);
 void FOR_ISA(fill_grid_weights)(struct cpu_kernels *kernels);
+void FOR_ISA(fill_scan)(struct cpu_kernels *kernels);
 void FOR_ISA(fill_rows)(struct cpu_kernels *kernels);
 void FOR_ISA(fill_encoder)(struct cpu_kernels *kernels);
 void FOR_ISA(fill_activations)(struct cpu_kernels *kernels);

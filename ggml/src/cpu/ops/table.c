@@ -72,6 +72,8 @@ static const struct {
     [GGML_OP_CUSTOM] = {run_custom},
     [GGML_OP_OPT_STEP_ADAMW] = {run_adamw},
     [GGML_OP_OPT_STEP_SGD] = {run_sgd},
+    [GGML_OP_STATE_CONV] = {run_state_conv},
+    [GGML_OP_STATE_SCAN] = {run_state_scan},
     [GGML_OP_PAGED_STORE] = {run_paged_store},
     [GGML_OP_PAGED_LOAD] = {run_paged_load},
     [GGML_OP_PAGED_ATTN] = {run_paged_attn},

@@ -1,0 +1,56 @@
+/* The states of a model's recurrent blocks. They are a cache over the page map: each is labelled with the tokens that
+ * led to it. So a sequence can be cut or copied freely, and decoding then recomputes from the nearest state. */
+#pragma once
+
+#include "memory/page_map.h"
+
+/* The first `length` tokens of some sequence. */
+struct prefix {
+    int32_t length;
+    uint64_t digest;
+};
+
+struct state_entry {
+    struct prefix prefix; /* empty while the state is unused or being written */
+    bool is_milestone;    /* several tokens at once led to it, so it is kept when a sequence moves on */
+    uint64_t last_use;
+};
+
+/* A sequence's tokens in one micro-batch. */
+struct state_run {
+    struct prefix before, after;
+    int32_t state;
+};
+
+struct states {
+    size_t size; /* bytes of one; 0 if the model has none */
+    int32_t count;
+    struct ggml_context *ctx;
+    ggml_backend_buffer_t buffer; /* a state takes no RAM until it is written */
+    struct ggml_tensor *pool;     /* F32 {values, count} */
+    struct state_entry *entries;
+    uint64_t clock;
+    int64_t n_recomputed; /* tokens, so far */
+};
+
+/* Release them even after a failure. */
+bool states_init(struct states *states, int64_t n_values, int32_t n_sequences, ggml_backend_t backend);
+void states_release(struct states *states);
+void states_forget(struct states *states);
+
+struct prefix prefix_of(const struct page_map *map, const struct sequence *sequence, int32_t length);
+
+/* The state after exactly this prefix, or -1. */
+int32_t states_find(const struct states *states, struct prefix prefix);
+
+/* The length of the longest prefix of the sequence that has a state; 0 needs none. */
+int32_t states_reach(const struct states *states, const struct page_map *map, const struct sequence *sequence);
+
+/* Gives each run a state of its own that holds its `before`, which must be empty or have a state. Once the runs are
+ * computed, commit them. */
+void states_begin(struct states *states, const struct page_map *map, struct state_run *runs, int32_t n_runs);
+void states_commit(struct states *states, const struct state_run *runs, int32_t n_runs);
+
+/* The bytes of a state, and adding one that was saved. */
+void *states_bytes(const struct states *states, int32_t state);
+void states_import(struct states *states, const struct page_map *map, struct prefix prefix, const void *bytes);
