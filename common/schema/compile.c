@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_DEPTH = 512, MAX_STEPS = 1 << 20 };
+enum { MAX_DEPTH = 512, MAX_STEPS = 1 << 18 };
 
 static const char *const choice_keywords[] = {"const", "enum", "anyOf", "oneOf"};
 enum { CHOICE_CONST, CHOICE_ENUM, CHOICE_ANY_OF, CHOICE_ONE_OF, N_CHOICES };
@@ -84,6 +84,7 @@ static void include(struct compiler *compiler, struct line *line, const json_t *
     if (json_object_get(schema, "$ref")) include(compiler, line, reference_resolve(compiler, schema));
     const json_t *parts = json_object_get(schema, "allOf"), *unwanted = json_object_get(schema, "not");
     for (size_t i = 0; i < json_array_size(parts); i++) include(compiler, line, json_array_get(parts, i));
+    include(compiler, line, schema_of_discriminator(compiler, schema));
     if (unwanted) include(compiler, line, schema_of_opposite(compiler, unwanted));
     compiler->depth--;
 }

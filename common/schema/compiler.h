@@ -64,6 +64,9 @@ const char *format_pattern(const char *format);
 const json_t *schema_of_constant(struct compiler *compiler, const json_t *array_or_object);
 const json_t *schema_of_opposite(struct compiler *compiler, const json_t *schema);
 
+/* OpenAPI's discriminator names a property that must be present, which keeps a union's options apart. NULL if none. */
+const json_t *schema_of_discriminator(struct compiler *compiler, const json_t *schema);
+
 /* references.c */
 const json_t *reference_resolve(struct compiler *compiler, const json_t *schema);
 

@@ -37,6 +37,11 @@ const json_t *schema_of_constant(struct compiler *compiler, const json_t *array_
     return remember(compiler, (const void *[]){array_or_object, NULL}, schema);
 }
 
+const json_t *schema_of_discriminator(struct compiler *compiler, const json_t *schema) {
+    const char *name = json_string_value(json_object_get(json_object_get(schema, "discriminator"), "propertyName"));
+    return name ? remember(compiler, (const void *[]){schema, schema}, json_pack("{s[s]}", "required", name)) : NULL;
+}
+
 static bool add_broken_limit(struct compiler *compiler, json_t *ways, const char *keyword, json_t *value) {
     static const struct {
         const char *keyword, *type, *opposite;
@@ -89,7 +94,7 @@ static void add_other_types(struct compiler *compiler, json_t *ways, const json_
 /* Adds the ways in which a value can break one keyword. Returns false if we cannot list them. */
 static bool add_ways(struct compiler *compiler, json_t *ways, const json_t *schema, const char *keyword,
                      json_t *value) {
-    static const char *const others[] = {"items", "prefixItems", "additionalProperties", "oneOf"};
+    static const char *const others[] = {"items", "prefixItems", "additionalProperties", "oneOf", "discriminator"};
     const char *name;
     size_t index;
     json_t *item;

@@ -9,8 +9,9 @@ typedef const char *rule;
 struct rules {
     struct text *out;
     const char *prefix;
-    json_t *names;   /* of all rules */
-    json_t *by_body; /* so that a body is written once */
+    json_t *names;      /* of all rules */
+    json_t *by_body;    /* so that a body is written once */
+    rule any_character; /* once it is made */
     bool failed;
 };
 

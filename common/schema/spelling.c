@@ -81,7 +81,9 @@ rule rule_of_character(struct rules *rules, const struct charset *set) {
 }
 
 rule rule_of_any_character(struct rules *rules) {
-    return rule_of_character(rules, &(struct charset){.ranges = &(struct code_range){0, LAST_CODE}, .count = 1});
+    const struct charset all = {.ranges = &(struct code_range){0, LAST_CODE}, .count = 1};
+    if (!rules->any_character) rules->any_character = rule_of_character(rules, &all);
+    return rules->any_character;
 }
 
 /* A literal ends after each punctuation mark, so that none spells a control token, which the output would not show. */

@@ -133,7 +133,7 @@ static term_id read_item(struct parser *parser, unsigned depth) {
 
 static term_id read_sequence(struct parser *parser, unsigned depth) {
     const size_t first_item = parser->n_items;
-    while (!parser->terms->failed && !strchr("|)\n", *parser->source.at)) {
+    while (!parser->terms->failed && !strchr("|)\r\n", *parser->source.at)) {
         const term_id item = read_item(parser, depth);
         if (GGML_RESERVE(parser->items, parser->items_capacity, parser->n_items + 1)) {
             parser->items[parser->n_items++] = item;

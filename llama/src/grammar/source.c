@@ -11,8 +11,9 @@ term_id source_fail(struct gbnf_source *source, const char *where, const char *f
     if (source->terms->failed) return TERM_NOTHING;
     size_t line = 1, column = 1;
     for (const char *at = source->start; at < where; at++) {
-        line += *at == '\n';
-        column = *at == '\n' ? 1 : column + !is_continuation_byte(*at);
+        const bool ends_line = *at == '\n' || (*at == '\r' && at[1] != '\n');
+        line += ends_line;
+        column = ends_line ? 1 : column + !is_continuation_byte(*at);
     }
     char message[GGML_MAX_ERROR_MESSAGE];
     va_list arguments;
@@ -26,8 +27,8 @@ term_id source_fail(struct gbnf_source *source, const char *where, const char *f
 
 void source_skip_space(struct gbnf_source *source, bool line_ends) {
     do {
-        if (*source->at == '#') source->at += strcspn(source->at, "\n");
-        source->at += strspn(source->at, line_ends ? " \t\r\n" : " \t\r");
+        if (*source->at == '#') source->at += strcspn(source->at, "\r\n");
+        source->at += strspn(source->at, line_ends ? " \t\r\n" : " \t");
     } while (*source->at == '#');
 }
 

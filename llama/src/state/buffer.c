@@ -52,11 +52,3 @@ size_t llama_state_seq_set_data_ext(struct llama_context *ctx, const uint8_t *sr
                                     llama_seq_id dest_seq_id, llama_state_seq_flags flags) {
     return check_flags(flags) ? llama_state_seq_set_data(ctx, src, size, dest_seq_id) : 0;
 }
-
-size_t llama_get_state_size(struct llama_context *ctx) { return llama_state_get_size(ctx); }
-size_t llama_copy_state_data(struct llama_context *ctx, uint8_t *dst) {
-    return llama_state_get_data(ctx, dst, SIZE_MAX);
-}
-size_t llama_set_state_data(struct llama_context *ctx, const uint8_t *src) {
-    return llama_state_set_data(ctx, src, SIZE_MAX);
-}

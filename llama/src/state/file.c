@@ -79,13 +79,3 @@ size_t llama_state_seq_load_file(struct llama_context *ctx, const char *filepath
     return load((struct state_scope){ctx, false, dest_seq_id}, filepath,
                 (struct state_tokens){tokens_out, n_token_capacity, n_token_count_out});
 }
-
-bool llama_save_session_file(struct llama_context *ctx, const char *path_session, const llama_token *tokens,
-                             size_t n_token_count) {
-    return llama_state_save_file(ctx, path_session, tokens, n_token_count);
-}
-
-bool llama_load_session_file(struct llama_context *ctx, const char *path_session, llama_token *tokens_out,
-                             size_t n_token_capacity, size_t *n_token_count_out) {
-    return llama_state_load_file(ctx, path_session, tokens_out, n_token_capacity, n_token_count_out);
-}

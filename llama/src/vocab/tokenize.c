@@ -114,7 +114,7 @@ int32_t llama_tokenize_with_plain_spans(const struct llama_vocab *vocab, const c
     if (encode_text(&encoder, text, text_len, add_special)) {
         result = (int32_t)encoder.n_tokens;
         if (!tokens || result > n_tokens_max) result = -result;
-        if (result > 0) memcpy(tokens, encoder.tokens, result * sizeof *tokens);
+        if (tokens && result > 0) memcpy(tokens, encoder.tokens, result * sizeof *tokens);
     }
     encoder_free(&encoder);
     return result;

@@ -69,7 +69,7 @@ static bool append_normal_form(struct encoder *encoder, struct piece piece, utf8
         if (!codes->size && !buffer_append(out, piece.data + offset++, 1)) return false;
 
         const utf8proc_ssize_t count = utf8proc_normalize_utf32(codes->data, (utf8proc_ssize_t)codes->size, form);
-        for (utf8proc_ssize_t i = 0; i < count; i++) {
+        for (utf8proc_ssize_t i = 0; codes->data && i < count; i++) {
             if (!buffer_append_char(out, codes->data[i])) return false;
         }
     }

@@ -278,6 +278,12 @@ static void a_union_needs_its_optional_tag_only_where_options_overlap(void **sta
     assert_true(matches(sampler, "{\"pet\":\"cat\",\"age\":2}") && matches(sampler, "{\"age\":2.5}"));
     assert_false(matches(sampler, "{\"age\":2}") || matches(sampler, "{\"pet\":\"cat\",\"age\":2.5}"));
     llama_sampler_free(sampler);
+
+    sampler = try_text("{'discriminator':{'propertyName':'pet'},'oneOf':[{'properties':{'pet':{'const':'cat'}}},"
+                       "{'type':'object','properties':{'pet':{'const':'dog'}},'additionalProperties':false}]}");
+    assert_true(matches(sampler, "{\"pet\":\"dog\"}"));
+    assert_false(matches(sampler, "{\"age\":2}"));
+    llama_sampler_free(sampler);
 }
 
 static void a_constant_is_never_written_as_a_control_token(void **state) {

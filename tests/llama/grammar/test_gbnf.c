@@ -38,6 +38,7 @@ static void every_construct_has_its_meaning(void **state) {
     expect_language("root ::= | a-1\na-1 ::= \"x\" |\n  \"y\"\n  | (\n\"z\" # (\n)", LIST("", "x", "y", "z"),
                     LIST("xy"));
     expect_language("\xEF\xBB\xBF# hi\r\n\r\nroot ::= a a # two\r\n\r\na ::=\r\n  \"x\"\r\n", LIST("xx"), LIST("x"));
+    expect_language("# hi\rroot ::= a\ra ::= \"x\"\r", LIST("x"), LIST(""));
     expect_language("root ::= \"old\"\nroot ::= \"new\"", LIST("new"), LIST("old"));
 }
 
