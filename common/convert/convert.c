@@ -46,7 +46,7 @@ static bool set_general_keys(struct gguf_context *out, const char *arch, const c
 static bool run(struct plan *plan, const char *folder, const char *path, const struct convert_options *options) {
     const struct model_config *config = plan->config;
     return set_general_keys(plan->out, config->arch->name, folder, options) &&
-           safetensors_open(plan->weights, folder) && (plan_tensors(plan) || ggml_prefix_error("%s", folder)) &&
+           safetensors_open(plan->weights, folder) && (plan_weights(plan) || ggml_prefix_error("%s", folder)) &&
            metadata_set_model(config, plan->out) && convert_tokenizer(folder, config->sizes[DIM_VOCAB], plan->out) &&
            plan_write(plan, path, options);
 }

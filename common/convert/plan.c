@@ -76,7 +76,7 @@ static bool is_left_out(const struct model_config *config, const char *name) {
            (config->arch->is_encoder && matches_any(name, in_encoders, GGML_COUNTOF(in_encoders)));
 }
 
-bool plan_tensors(struct plan *plan) {
+bool plan_weights(struct plan *plan) {
     const struct model_config *config = plan->config;
     const struct convert_arch *arch = config->arch;
     bool ok = plan_embedding_and_head(plan);

@@ -19,7 +19,7 @@ struct plan {
 
 /* Declares the tensors in `out`, and lists the matrices that fill them. Fails if a tensor is missing, is left over,
  * or has another shape than config.json implies. */
-bool plan_tensors(struct plan *plan);
+bool plan_weights(struct plan *plan);
 
 /* Writes the file, once all of its keys are set. */
 bool plan_write(const struct plan *plan, const char *path, const struct convert_options *options);
