@@ -69,7 +69,8 @@ def compare_whisper(command: list[str | Path], checkpoint: Path, sounds: list[Pa
     processor = transformers.WhisperProcessor.from_pretrained(checkpoint)
 
     def transcript(sound: Path) -> str:
-        ids = transcribe(model, processor.feature_extractor, read_sound(sound))
+        # To detect the language, transformers would run the encoder a second time.
+        ids = transcribe(model, processor.feature_extractor, read_sound(sound), "en" if times else None)
         return str(processor.decode(ids, skip_special_tokens=True))
 
     if times:

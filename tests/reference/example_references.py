@@ -36,6 +36,6 @@ def write_sound(path: Path, samples: NDArray[Any]) -> None:
         file.writeframes((samples * 32767).astype(np.int16).tobytes())
 
 
-def transcribe(model: Any, extractor: Any, samples: NDArray[np.float32]) -> list[int]:
+def transcribe(model: Any, extractor: Any, samples: NDArray[np.float32], language: str | None = None) -> list[int]:
     features = extractor(samples, sampling_rate=RATE, return_tensors="pt").input_features
-    return list(model.generate(features, task="transcribe")[0].tolist())
+    return list(model.generate(features, task="transcribe", language=language)[0].tolist())

@@ -140,7 +140,7 @@ void ggml_build_forward_expand(struct ggml_cgraph *cgraph, struct ggml_tensor *t
 
 void ggml_graph_add_node(struct ggml_cgraph *cgraph, struct ggml_tensor *tensor) {
     if (!tensor) ggml_build_forward_expand(cgraph, NULL);
-    if (!cgraph || cgraph->error.kind != GGML_ERROR_NONE || cgraph_id(cgraph, tensor) >= 0) return;
+    if (!cgraph || !tensor || cgraph->error.kind != GGML_ERROR_NONE || cgraph_id(cgraph, tensor) >= 0) return;
     for (int i = 0; i < GGML_MAX_SRC; i++) {
         const int id = tensor->src[i] ? cgraph_id(cgraph, tensor->src[i]) : -1;
         if (id >= 0) cgraph->entries[id].n_uses++;

@@ -36,7 +36,7 @@ bool conv_rule(struct ggml_tensor *node) {
     const struct planes taps = planes_of(kernel, params.is_2d), image = planes_of(input, params.is_2d);
     const bool channels_agree =
         node->op == GGML_OP_CONV_2D ? taps.ne[2] == image.ne[2] : taps.ne[2] == 1 && taps.ne[3] == image.ne[2];
-    int64_t places[2];
+    int64_t places[2] = {0};
     if (!require_weights(kernel) || !require_contiguous(kernel) || !require_type(input, GGML_TYPE_F32) ||
         !count_places(kernel, input, params, places) ||
         !require_pair(channels_agree, kernel, input, "differ in their channels"))
@@ -52,7 +52,7 @@ bool conv_rule(struct ggml_tensor *node) {
 static bool shape_patches(struct ggml_tensor *patches, const struct ggml_tensor *kernel,
                           const struct ggml_tensor *input, struct window_params params) {
     const struct planes taps = planes_of(kernel, params.is_2d), image = planes_of(input, params.is_2d);
-    int64_t places[2];
+    int64_t places[2] = {0};
     if (!count_places(kernel, input, params, places) ||
         !require_pair(taps.ne[2] == image.ne[2], kernel, input, "differ in their channels"))
         return false;

@@ -94,12 +94,14 @@ static bool visit(const struct walk *walk, struct ggml_tensor *node, struct ggml
 }
 
 void ggml_build_backward_expand(struct ggml_context *ctx, struct ggml_cgraph *cgraph, struct ggml_tensor **grad_accs) {
-    if (!cgraph_check_built(cgraph)) return;
+    if (!cgraph || !cgraph_check_built(cgraph)) return;
+    if (!cgraph->gradients) {
+        ggml_set_error(GGML_ERROR_INVALID, "the graph was made without room for gradients");
+        cgraph->error = *ggml_last_error();
+        return;
+    }
     const struct walk walk = {ctx, cgraph, cgraph->n_nodes, ggml_heap_alloc(cgraph->n_entries, sizeof(bool))};
-    bool built =
-        walk.varies &&
-        (cgraph->gradients || ggml_set_error(GGML_ERROR_INVALID, "the graph was made without room for gradients")) &&
-        find_varying(&walk);
+    bool built = walk.varies && find_varying(&walk);
     for (int i = walk.n_nodes - 1; built && i >= 0; i--)
         built = visit(&walk, cgraph->nodes[i], grad_accs ? grad_accs[i] : NULL);
     if (!built && cgraph->error.kind == GGML_ERROR_NONE) cgraph->error = *ggml_last_error();

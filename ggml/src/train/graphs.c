@@ -48,6 +48,7 @@ static struct ggml_tensor *build_loss(struct ggml_context *ctx, ggml_opt_context
 }
 
 static struct ggml_tensor *classes_of(struct ggml_context *ctx, struct ggml_tensor *scores) {
+    if (!scores) return NULL;
     return ggml_argmax(ctx, ggml_reshape_2d(ctx, op_contiguous(ctx, scores), scores->ne[0], ggml_nrows(scores)));
 }
 

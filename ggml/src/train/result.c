@@ -12,6 +12,8 @@ struct ggml_opt_result {
     size_t n_predictions, capacity;
 };
 
+static struct ggml_opt_result no_result;
+
 ggml_opt_result_t ggml_opt_result_init(void) { return ggml_heap_alloc(1, sizeof(struct ggml_opt_result)); }
 
 void ggml_opt_result_free(ggml_opt_result_t result) {
@@ -50,7 +52,8 @@ void ggml_opt_result_ndata(ggml_opt_result_t result, int64_t *ndata) {
 }
 
 void ggml_opt_result_loss(ggml_opt_result_t result, double *loss, double *unc) {
-    const double n = result ? (double)result->n_batches : 0, mean = n > 0 ? result->loss_sum / n : 0;
+    if (!result) result = &no_result;
+    const double n = (double)result->n_batches, mean = n > 0 ? result->loss_sum / n : 0;
     const double scale = n > 0 && result->loss_is_total ? n : 1;
     if (loss) *loss = mean * scale;
     if (unc) *unc = n < 2 ? NAN : sqrt(fmax(result->loss_square_sum / n - mean * mean, 0) / (n - 1)) * scale;
@@ -62,7 +65,8 @@ void ggml_opt_result_pred(ggml_opt_result_t result, int32_t *pred) {
 }
 
 void ggml_opt_result_accuracy(ggml_opt_result_t result, double *accuracy, double *unc) {
-    const double n = result ? (double)result->n_predictions : 0, share = n > 0 ? (double)result->n_correct / n : NAN;
+    if (!result) result = &no_result;
+    const double n = (double)result->n_predictions, share = n > 0 ? (double)result->n_correct / n : NAN;
     if (accuracy) *accuracy = share;
     if (unc) *unc = n < 2 ? NAN : sqrt(share * (1 - share) / (n - 1));
 }

@@ -57,6 +57,7 @@ static void try_on_cpu(const struct trial *trial, bool has_weights) {
         if (!has_weights) continue;
         check_same_bits(trial, first, compute(trial, ggml_backend_cpu_packed_buffer_type(), isa), "packed");
     }
+    assert_ok(first);
     ggml_backend_cpu_set_n_threads(backend, MANY_THREADS);
     check_same_bits(trial, first, compute(trial, plain, "threads"), "threads");
     free(first);

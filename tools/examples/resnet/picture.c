@@ -81,7 +81,9 @@ static bool scale_and_transpose(struct picture *picture, int64_t width, int kept
         }
     }
     free(picture->pixels);
-    *picture = (struct picture){picture->height, kept, pixels};
+    picture->pixels = pixels;
+    picture->width = picture->height;
+    picture->height = kept;
     return true;
 }
 

@@ -73,7 +73,7 @@ void check_gradients(struct trial *trial, ggml_backend_t backend) {
     run_allocate(&run, backend, graph);
 
     struct test_rng rng = {7};
-    float *weights = malloc(ggml_nbytes(weighting));
+    float *weights = calloc(ggml_nelements(weighting), sizeof *weights);
     for (int64_t n = 0; n < ggml_nelements(weighting); n++) weights[n] = test_random_float(&rng);
     ggml_backend_tensor_set(weighting, weights, 0, ggml_nbytes(weighting));
     ggml_graph_reset(graph);
