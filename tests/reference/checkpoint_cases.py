@@ -118,6 +118,15 @@ CASES = {
             }
         },
     ),
+    "gemma3-multimodal": Case(
+        "gemma3",
+        {"text_config": HEADS | WINDOW | layers(6, query_pre_attn_scalar=16), "mm_tokens_per_image": 1}
+        | {
+            "vision_config": layers(
+                1, hidden_size=2, intermediate_size=2, num_attention_heads=1, image_size=1, patch_size=1
+            )
+        },
+    ),
     "gemma4": Case(
         "gemma4_text",
         GEMMA4

@@ -24,7 +24,8 @@ static void read_ids(char *line, struct llama_batch *batch) {
         const int i = batch->n_tokens++;
         batch->token[i] = (llama_token)strtol(word, NULL, 10);
         batch->pos[i] = i;
-        batch->n_seq_id[i] = batch->logits[i] = 1;
+        batch->n_seq_id[i] = 1;
+        batch->logits[i] = 1;
         batch->seq_id[i][0] = 0;
     }
 }

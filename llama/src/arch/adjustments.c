@@ -6,8 +6,9 @@
 #include "model/shape.h"
 #include "runtime/limits.h"
 
-#define EACH_BLOCK(block, shape)                                                                                       \
-    for (struct block_shape *block = (shape)->blocks; (block) < (shape)->blocks + (shape)->n_blocks; (block)++)
+/* Declares `block`. */
+#define EACH_BLOCK(shape)                                                                                              \
+    for (struct block_shape *block = (shape)->blocks; block < (shape)->blocks + (shape)->n_blocks; block++)
 
 /* Blocks with a window rotate without the scaling that stretches the others. */
 static void use_local_rope(struct shape *shape, struct keys *keys, float usual_base) {
@@ -15,7 +16,7 @@ static void use_local_rope(struct shape *shape, struct keys *keys, float usual_b
         .n_dims = shape->rope.n_dims,
         .freq_base = keys_float_or(keys, "rope.freq_base_swa", usual_base),
     };
-    EACH_BLOCK(block, shape) block->rotation = block->window ? ROTATION_LOCAL : ROTATION_MAIN;
+    EACH_BLOCK(shape) block->rotation = block->window ? ROTATION_LOCAL : ROTATION_MAIN;
 }
 
 /* The 27B Gemmas, known by their depth, scale scores by the width that a head would usually have. */
@@ -76,7 +77,7 @@ void adjust_mistral3(struct shape *shape, struct keys *keys) {
         .slope = keys_float_or(keys, "attention.temperature_scale", 0),
         .period = shape->rope.n_ctx_original,
     };
-    EACH_BLOCK(block, shape) block->is_tempered = shape->temperature.slope > 0;
+    EACH_BLOCK(shape) block->is_tempered = shape->temperature.slope > 0;
 }
 
 void adjust_llama4(struct shape *shape, struct keys *keys) {
@@ -91,7 +92,7 @@ void adjust_llama4(struct shape *shape, struct keys *keys) {
     };
     shape->unweighted_qk_norm = keys_bool_or(keys, "cria.qk_norm", shape->experts.count != MAVERICK_EXPERTS);
     shape->experts.n_ff_shared = shape->experts.n_ff;
-    EACH_BLOCK(block, shape) {
+    EACH_BLOCK(shape) {
         block->window = 0;
         block->is_tempered = block->rotation == ROTATION_NONE;
         block->chunk = has_chunks && block->rotation != ROTATION_NONE ? chunk : 0;
@@ -115,7 +116,7 @@ void adjust_deepseek2(struct shape *shape, struct keys *keys) {
     if (!keys_has(keys, "expert_gating_func") && shape->n_blocks == GLM_FLASH_BLOCKS) {
         shape->experts.sigmoid = keys_int_or(keys, "vocab_size", 0, INT32_MAX, 0) == GLM_FLASH_VOCABULARY;
     }
-    EACH_BLOCK(block, shape) {
+    EACH_BLOCK(shape) {
         block->mixer = MIXER_LATENT_ATTENTION;
         block->n_head_kv = 1;
         block->key_size = n_rotated + latent->kv_rank;
@@ -156,19 +157,19 @@ void adjust_baichuan(struct shape *shape, struct keys *keys) {
     GGML_UNUSED(keys);
     if (shape->n_blocks != 40) return;
     shape->max_alibi_bias = 8;
-    EACH_BLOCK(block, shape) block->rotation = ROTATION_NONE;
+    EACH_BLOCK(shape) block->rotation = ROTATION_NONE;
 }
 
 /* The stated width counts the gate too. */
 void adjust_qwen(struct shape *shape, struct keys *keys) {
     GGML_UNUSED(keys);
-    EACH_BLOCK(block, shape) block->n_ff = GGML_CEIL_DIV(block->n_ff, 2);
+    EACH_BLOCK(shape) block->n_ff = GGML_CEIL_DIV(block->n_ff, 2);
 }
 
 void adjust_lfm2(struct shape *shape, struct keys *keys) {
     shape->recurrence =
         (struct recurrence_shape){keys_int(keys, "shortconv.l_cache", 2, MAX_TAPS), .n_channels = shape->n_embd};
-    EACH_BLOCK(block, shape) block->mixer = block->n_head_kv == 0 ? MIXER_SHORT_CONV : MIXER_ATTENTION;
+    EACH_BLOCK(shape) block->mixer = block->n_head_kv == 0 ? MIXER_SHORT_CONV : MIXER_ATTENTION;
 }
 
 static void read_scan_sizes(struct recurrence_shape *sizes, struct keys *keys) {
@@ -186,7 +187,7 @@ static void read_scan_with_heads(struct recurrence_shape *sizes, struct keys *ke
 }
 
 static void recur_everywhere(struct shape *shape, enum mixer_kind mixer) {
-    EACH_BLOCK(block, shape) *block = (struct block_shape){.mixer = mixer, .rotation = ROTATION_NONE};
+    EACH_BLOCK(shape) *block = (struct block_shape){.mixer = mixer, .rotation = ROTATION_NONE};
 }
 
 void adjust_mamba(struct shape *shape, struct keys *keys) {
@@ -207,7 +208,7 @@ void adjust_qwen3next(struct shape *shape, struct keys *keys) {
     const int32_t period = keys_int_or(keys, "full_attention_interval", 1, MAX_BLOCKS, 4);
     read_scan_with_heads(&shape->recurrence, keys);
     shape->gates_attention = true;
-    EACH_BLOCK(block, shape)
+    EACH_BLOCK(shape)
     block->mixer = (block - shape->blocks + 1) % period == 0 ? MIXER_ATTENTION : MIXER_DELTA_NET;
 }
 

@@ -103,7 +103,7 @@ bool batch_check(const struct llama_batch *batch, struct llama_context *ctx) {
     if (!batch->token == !batch->embd) {
         return ggml_set_error(GGML_ERROR_INVALID, "a batch needs either token ids or embeddings");
     }
-    llama_pos last[MAX_SEQUENCES];
+    llama_pos last[MAX_SEQUENCES] = {0};
     for (int32_t id = 0; id < ctx->memory.map.n_sequences; id++) last[id] = ctx->memory.map.sequences[id].last;
     for (int32_t token = 0; token < batch->n_tokens; token++) {
         if (!check_token(batch, token, ctx, last)) return ggml_prefix_error("token %d of the batch", token);

@@ -89,7 +89,7 @@ static enum decode_status decode(struct llama_context *ctx, const struct llama_b
         memory->failed_edit.kind = GGML_ERROR_NONE;
         return DECODE_FAILED;
     }
-    struct lengths before_batch, before_micro_batch;
+    struct lengths before_batch = {0}, before_micro_batch = {0};
     note_lengths(&memory->map, &before_batch);
     if (!batch_check(batch, ctx) || !check_room(memory, batch, &before_batch) ||
         !outputs_prepare(&ctx->outputs, batch, ctx)) {

@@ -83,7 +83,7 @@ bool llama_memory_seq_rm(llama_memory_t mem, llama_seq_id seq_id, llama_pos p0, 
     const struct range range = range_of(p0, p1);
     if (seq_id >= 0 || !mem) {
         struct sequence *sequence = memory_sequence(mem, seq_id);
-        return sequence && remove_range(mem, sequence, range);
+        return mem && sequence && remove_range(mem, sequence, range);
     }
     int64_t cost = 0;
     for (int32_t id = 0; id < mem->map.n_sequences; id++) cost += removal_cost(mem, &mem->map.sequences[id], range);
