@@ -12,7 +12,7 @@ static bool is_character(const uint8_t *bytes, size_t size) {
 
 /* The bytes that may follow a valid start form a range that reaches the lowest or the highest continuation byte. */
 static bool starts_character(const uint8_t *bytes, size_t size) {
-    const size_t full_size = utf8proc_utf8class[bytes[0]];
+    const size_t full_size = (uint8_t)utf8proc_utf8class[bytes[0]];
     uint8_t lowest[] = {0x80, 0x80, 0x80, 0x80}, highest[] = {0xBF, 0xBF, 0xBF, 0xBF};
     memcpy(lowest, bytes, size);
     memcpy(highest, bytes, size);

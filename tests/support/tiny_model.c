@@ -13,7 +13,7 @@ struct builder {
     struct tiny_gguf out;
     bool is_gpt2;
     int32_t n_ff, n_heads, n_kv_heads;
-    char prefix[16];
+    char prefix[20];
 };
 
 /* Metadata */

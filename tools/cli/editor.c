@@ -67,7 +67,8 @@ static bool start_editing(struct editor *editor) {
     el_set(line_editor, EL_EDITOR, "emacs");
     el_set(line_editor, EL_SIGNAL, 1);
     el_set(line_editor, EL_HIST, history, editor->history);
-    el_set(line_editor, EL_ADDFN, "insert-paste", "Insert pasted text", insert_paste);
+    /* The narrow form of this call leaks its copies of the names. */
+    el_wset(line_editor, EL_ADDFN, L"insert-paste", L"Insert pasted text", insert_paste);
     el_set(line_editor, EL_BIND, PASTE_START, "insert-paste", NULL);
     el_set(line_editor, EL_BIND, "^R", "em-inc-search-prev", NULL);
     el_set(line_editor, EL_BIND, "^W", "ed-delete-prev-word", NULL);

@@ -82,7 +82,7 @@ bool weights_load(struct weights *weights, const struct model_files *files, stru
                   size_t n_sources, const struct llama_model_params *params) {
     const bool fits = fits_in_ram(weights->matrices.ctx);
     const bool mapped = params->use_mmap && can_map(files) && !(params->use_extra_bufts && fits);
-    const ggml_backend_buffer_type_t plain = ggml_backend_cpu_buffer_type();
+    ggml_backend_buffer_type_t plain = ggml_backend_cpu_buffer_type();
 
     if (mapped) {
         if (!map_files(weights, files, fits && !ggml_is_numa())) return false;

@@ -149,7 +149,7 @@ struct llama_sampler *llama_sampler_chain_remove(struct llama_sampler *chain, in
 
 /* Runs a member that works on a row. The caller's row is copied at the first change. */
 static bool change_row(struct chain *chain, struct builtin *member, const float **logits, size_t n_vocab) {
-    if (!GGML_RESERVE(chain->row, chain->row_capacity, n_vocab)) return false;
+    if (!*logits || !GGML_RESERVE(chain->row, chain->row_capacity, n_vocab)) return false;
     if (member->kind->mask_row) {
         if (!member->kind->mask_row(member->state, *logits, chain->row, n_vocab)) return false;
     } else {

@@ -103,7 +103,7 @@ static const struct logit_edits *dry_edits(void *state) {
         if (!edit) return NULL;
         /* The penalty stays finite, so that a token which a grammar demands can still be drawn. */
         const double penalty = settings->multiplier * pow(settings->base, (double)(length - settings->allowed_length));
-        const float offset = (float)-fmax(fmin(penalty, sqrt(FLT_MAX)), -sqrt(FLT_MAX));
+        const float offset = (float)-fmax(fmin(penalty, sqrtf(FLT_MAX)), -sqrtf(FLT_MAX));
         if (fabsf(offset) > fabsf(edit->offset)) edit->offset = offset;
     }
     return &dry->edits;

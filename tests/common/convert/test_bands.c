@@ -55,7 +55,8 @@ static void no_band_splits_a_head(void **state) {
     for (int head = 0; head < ROWS; head += HEAD) {
         for (int j = 0; j < HEAD / 2; j++) {
             assert_true(written[head + 2 * j][1] == (head + j) * COLUMNS + 1);
-            assert_true(written[head + 2 * j + 1][COLUMNS - 1] == (head + j + HEAD / 2 + 1) * COLUMNS - 1);
+            const int partner = head + j + HEAD / 2;
+            assert_true(written[head + 2 * j + 1][COLUMNS - 1] == (partner + 1) * COLUMNS - 1);
         }
     }
     ggml_free(tensors);

@@ -4,16 +4,19 @@
 
 #include "support/decoding.h"
 
-static atomic_long n_allocations;
-
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl*,readability-inconsistent-declaration-parameter-name)
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+/* The sanitizers allocate as a worker starts, which can be after the first step. So only the caller counts here. */
+static _Thread_local long n_allocations;
+
 void __sanitizer_malloc_hook(const volatile void *address, size_t size);
 __attribute__((visibility("default"))) void __sanitizer_malloc_hook(const volatile void *address, size_t size) {
     (void)address, (void)size;
     n_allocations++;
 }
 #else
+static atomic_long n_allocations;
+
 void *__libc_malloc(size_t size);
 void *__libc_calloc(size_t count, size_t size);
 void *__libc_realloc(void *address, size_t size);
