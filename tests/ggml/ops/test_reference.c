@@ -1,5 +1,7 @@
-/* The op suite: every case under reference/, on every device, instruction set and buffer type. */
-#include "reference/trial.h"
+/* The op suite: every case under reference/, on every instruction set and buffer type of the CPU.
+ *
+ * With arguments, BACKEND [PATTERN], it runs the cases whose names match on that backend's devices. */
+#include "reference/devices.h"
 
 #include "cpu/kernels.h"
 #include "ops/table.h"
@@ -25,7 +27,7 @@ static double *compute(const struct trial *trial, ggml_backend_buffer_type_t fir
     assert_ok(ggml_backend_graph_compute(backend, graph) == GGML_STATUS_SUCCESS);
     for (int i = 0; i < ggml_graph_n_nodes(graph); i++) op_was_run[ggml_graph_node(graph, i)->op] = true;
     double *values = read_values(run.result);
-    check_result(trial, run.result, values, where);
+    check_result(trial, run.result, values, 0, where);
     run_free(&run);
     return values;
 }
@@ -66,18 +68,20 @@ static void try_on_cpu(const struct trial *trial, bool has_weights) {
 static void run_case(void **state) {
     const struct op_case *spec = *state;
     const bool has_weights = spec->operands[0].type == ANY_WEIGHTS;
+    bool is_supported = true;
     for (int type = 0; type < (has_weights ? GGML_TYPE_COUNT : 1); type++) {
         if (has_weights && !ggml_get_type_traits(type)->to_float) continue;
         struct trial trial;
         trial_init(&trial, spec, type, 1 + type);
         if (ggml_backend_is_cpu(backend)) {
             try_on_cpu(&trial, has_weights);
+            if (!spec->no_gradient && (!has_weights || type == GGML_TYPE_F16)) check_gradients(&trial, backend);
         } else {
-            free(compute(&trial, ggml_backend_get_default_buffer_type(backend), ggml_backend_name(backend)));
+            is_supported = try_on_device(&trial, backend);
         }
-        if (!spec->no_gradient && (!has_weights || type == GGML_TYPE_F16)) check_gradients(&trial, backend);
         trial_free(&trial);
     }
+    if (!is_supported) skip();
 }
 
 static void every_op_has_a_case(void **state) {
@@ -87,7 +91,7 @@ static void every_op_has_a_case(void **state) {
     }
 }
 
-int main(void) {
+int main(int argc, char **argv) {
     static struct CMUnitTest tests[MAX_CASES];
     size_t n_tests = 0;
     for (size_t i = 0; i < GGML_COUNTOF(lists); i++) {
@@ -95,11 +99,16 @@ int main(void) {
             tests[n_tests++] = (struct CMUnitTest){spec->name, run_case, .initial_state = (void *)spec};
         }
     }
-    tests[n_tests++] = (struct CMUnitTest)cmocka_unit_test(every_op_has_a_case);
+    if (argc == 1) tests[n_tests++] = (struct CMUnitTest)cmocka_unit_test(every_op_has_a_case);
+    if (argc > 1) ggml_backend_load_all();
+    if (argc > 2) cmocka_set_test_filter(argv[2]);
 
+    ggml_backend_reg_t reg = argc > 1 ? ggml_backend_reg_by_name(argv[1]) : ggml_backend_cpu_reg();
+    if (ggml_backend_reg_dev_count(reg) == 0) return TEST_SKIPPED;
     int n_failed = 0;
-    for (size_t i = 0; i < ggml_backend_dev_count(); i++) {
-        backend = ggml_backend_dev_init(ggml_backend_dev_get(i), NULL);
+    for (size_t i = 0; i < ggml_backend_reg_dev_count(reg); i++) {
+        backend = ggml_backend_dev_init(ggml_backend_reg_dev_get(reg, i), NULL);
+        assert_ok(backend);
         n_failed += _cmocka_run_group_tests(ggml_backend_name(backend), tests, n_tests, NULL, NULL);
         ggml_backend_free(backend);
     }

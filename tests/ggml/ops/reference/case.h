@@ -78,7 +78,8 @@ extern const struct op_case recurrent_cases[];
 #define VALUES(...)                                                                                                    \
     .values = (const double[]) { __VA_ARGS__ }
 #define NO_GRADIENT .no_gradient = true
-#define UNROUNDED .tolerance = 1e-60, NO_GRADIENT
+#define NO_TOLERANCE 1e-60
+#define UNROUNDED .tolerance = NO_TOLERANCE, NO_GRADIENT
 
 /* The sum of `term` over each `k` below `end`. */
 #define SUM(k, end, term)                                                                                              \

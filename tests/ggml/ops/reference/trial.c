@@ -136,6 +136,10 @@ static struct ggml_tensor *new_operand(struct ggml_context *ctx, const struct op
     return ggml_view_4d(ctx, *owner, ne[0], ne[1], ne[2], ne[3], nb[1], nb[2], nb[3], nb[0]);
 }
 
+void run_write_operands(const struct run *run, const struct trial *trial) {
+    for (int k = 0; k < trial->n_operands; k++) write_bytes(run->operands[k], trial->bytes[k]);
+}
+
 void run_init(struct run *run, const struct trial *trial, ggml_backend_t backend,
               ggml_backend_buffer_type_t first_type) {
     const size_t size = MAX_TENSORS * ggml_tensor_overhead() + ggml_graph_overhead_custom(MAX_TENSORS, true);
@@ -145,9 +149,10 @@ void run_init(struct run *run, const struct trial *trial, ggml_backend_t backend
         run->buffers[k] = k == 0 ? ggml_backend_alloc_ctx_tensors_from_buft(run->ctx, first_type)
                                  : ggml_backend_alloc_ctx_tensors(run->ctx, backend);
         assert_ok(run->buffers[k]);
-        if (ggml_backend_buffer_is_host(run->buffers[k])) ggml_backend_buffer_clear(run->buffers[k], POISON);
-        write_bytes(run->operands[k], trial->bytes[k]);
+        if (k > 0 || first_type != ggml_backend_cpu_packed_buffer_type())
+            ggml_backend_buffer_clear(run->buffers[k], POISON);
     }
+    run_write_operands(run, trial);
     run->result = trial->spec.build(run->ctx, run->operands, trial->spec.p);
     if (!run->result) test_fail("%s: %s", trial->label, ggml_last_error()->message);
 }
@@ -180,13 +185,14 @@ static double root_mean_square(const struct array *array) {
 }
 
 void check_result(const struct trial *trial, const struct ggml_tensor *result, const double *values,
-                  const char *where) {
+                  double least_tolerance, const char *where) {
     const int64_t *ne = result->ne;
     if (memcmp(ne, trial->expected.ne, sizeof result->ne) != 0) {
         test_fail("%s: the shape is {%" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64 "}", trial->label, ne[0], ne[1],
                   ne[2], ne[3]);
     }
-    const double tolerance = trial->spec.tolerance ? trial->spec.tolerance : tolerance_of(result->type);
+    double tolerance = trial->spec.tolerance ? trial->spec.tolerance : tolerance_of(result->type);
+    if (tolerance > NO_TOLERANCE) tolerance = fmax(tolerance, least_tolerance);
     const double typical = root_mean_square(&trial->expected);
     for (int64_t n = 0; n < count_of(ne); n++) {
         const double got = values[n], want = trial->expected.values[n];

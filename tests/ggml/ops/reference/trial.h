@@ -33,6 +33,7 @@ struct run {
 /* The first operand goes into a buffer of `first_type`. Memory that holds no value is filled with NaN. */
 void run_init(struct run *run, const struct trial *trial, ggml_backend_t backend,
               ggml_backend_buffer_type_t first_type);
+void run_write_operands(const struct run *run, const struct trial *trial);
 void run_allocate(struct run *run, ggml_backend_t backend, struct ggml_cgraph *graph);
 void run_free(struct run *run);
 
@@ -42,5 +43,7 @@ double *read_values(const struct ggml_tensor *tensor);
 /* Compares the gradient of each F32 operand with finite differences of the case's formula. */
 void check_gradients(struct trial *trial, ggml_backend_t backend);
 
-/* Fails unless the run's result has the expected shape and values. */
-void check_result(const struct trial *trial, const struct ggml_tensor *result, const double *values, const char *where);
+/* Fails unless the run's result has the expected shape and values. Integers and unrounded cases must be exact, whatever
+ * the least tolerance. */
+void check_result(const struct trial *trial, const struct ggml_tensor *result, const double *values,
+                  double least_tolerance, const char *where);
