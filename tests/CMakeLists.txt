@@ -8,17 +8,38 @@ target_link_libraries(test-support PUBLIC common llama-internal PkgConfig::CMOCK
 target_compile_definitions(test-support PUBLIC TEST_DATA_DIR="${CRIA_TEST_DATA}"
   TEST_FIXTURE_DIR="${CMAKE_CURRENT_SOURCE_DIR}/fixtures" TEST_TOOL_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 
+function(existing_targets result)
+  set(found "")
+  foreach(target ${ARGN})
+    if(TARGET ${target})
+      list(APPEND found ${target})
+    endif()
+  endforeach()
+  set(${result} "${found}" PARENT_SCOPE)
+endfunction()
+
 # Each <layer>/<folder>/test_<topic>.c is a program and a test, named <layer>-<folder>-<topic>. It sees its own
 # layer's private headers. Sources in <layer>/<folder>/<topic>/ are part of it.
+# A folder's libraries.cmake may set `needs` to targets without which its tests are left out, and `uses` to targets that
+# they link if those exist. It also sees the test's `name`.
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.c)
 foreach(source ${test_sources})
   string(REGEX MATCH "^[a-z]+" layer ${source})
   string(REGEX REPLACE "test_|\\.c$" "" name ${source})
   file(GLOB parts CONFIGURE_DEPENDS ${name}/*.c)
   string(REPLACE "/" "-" name ${name})
+  get_filename_component(folder ${source} DIRECTORY)
+  set(needs "")
+  set(uses "")
+  include(${folder}/libraries.cmake OPTIONAL)
+  existing_targets(found ${needs})
+  if(NOT "${found}" STREQUAL "${needs}")
+    continue()
+  endif()
+  existing_targets(libraries ${needs} ${uses})
   add_executable(${name} ${source} ${parts})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/${layer}/src)
-  target_link_libraries(${name} PRIVATE test-support)
+  target_link_libraries(${name} PRIVATE ${libraries} test-support)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)

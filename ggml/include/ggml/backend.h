@@ -16,6 +16,7 @@ GGML_API ggml_guid_t ggml_backend_guid(ggml_backend_t backend);
 GGML_API ggml_backend_dev_t ggml_backend_get_device(ggml_backend_t backend);
 GGML_API bool ggml_backend_supports_op(ggml_backend_t backend, const struct ggml_tensor *op);
 GGML_API bool ggml_backend_supports_buft(ggml_backend_t backend, ggml_backend_buffer_type_t buft);
+GGML_API bool ggml_backend_offload_op(ggml_backend_t backend, const struct ggml_tensor *op);
 
 GGML_API ggml_backend_buffer_type_t ggml_backend_get_default_buffer_type(ggml_backend_t backend);
 GGML_API ggml_backend_buffer_t ggml_backend_alloc_buffer(ggml_backend_t backend, size_t size);
@@ -46,7 +47,7 @@ GGML_API void ggml_backend_tensor_get_2d_async(ggml_backend_t backend, const str
                                                size_t offset, size_t size, size_t n_copies, size_t stride_tensor,
                                                size_t stride_data);
 
-/* An event marks the work given to a backend so far. Waiting for it waits for that backend, which must still exist. */
+/* An event marks the work given to a backend so far. That backend must still exist when it is waited for. */
 typedef struct ggml_backend_event *ggml_backend_event_t;
 
 GGML_API ggml_backend_event_t ggml_backend_event_new(ggml_backend_dev_t device);

@@ -1,4 +1,4 @@
-/* Devices, the registrations that offer them, and the process's list of both. Any thread may read them. */
+/* Devices, the registrations that offer them, and the process's list of both. Any thread may use them. */
 #ifndef GGML_DEVICE_H
 #define GGML_DEVICE_H
 
@@ -43,10 +43,14 @@ GGML_API void ggml_backend_dev_get_props(ggml_backend_dev_t device, struct ggml_
 GGML_API ggml_backend_reg_t ggml_backend_dev_backend_reg(ggml_backend_dev_t device);
 GGML_API ggml_backend_t ggml_backend_dev_init(ggml_backend_dev_t device, const char *params);
 GGML_API ggml_backend_buffer_type_t ggml_backend_dev_buffer_type(ggml_backend_dev_t device);
+/* Host memory that the device reads and writes fastest, or NULL if it has no such type. */
+GGML_API ggml_backend_buffer_type_t ggml_backend_dev_host_buffer_type(ggml_backend_dev_t device);
 GGML_API ggml_backend_buffer_t ggml_backend_dev_buffer_from_host_ptr(ggml_backend_dev_t device, void *ptr, size_t size,
                                                                      size_t max_tensor_size);
 GGML_API bool ggml_backend_dev_supports_op(ggml_backend_dev_t device, const struct ggml_tensor *op);
 GGML_API bool ggml_backend_dev_supports_buft(ggml_backend_dev_t device, ggml_backend_buffer_type_t buft);
+/* Whether the op has so much work that copying its weights to the device, each time, pays. */
+GGML_API bool ggml_backend_dev_offload_op(ggml_backend_dev_t device, const struct ggml_tensor *op);
 
 /* The device's other buffer types for weights, the best first, ended by NULL. */
 GGML_API ggml_backend_buffer_type_t *ggml_backend_dev_get_extra_bufts(ggml_backend_dev_t device);
@@ -71,10 +75,22 @@ typedef void (*ggml_backend_set_abort_callback_t)(ggml_backend_t backend, ggml_a
 typedef ggml_backend_buffer_type_t *(*ggml_backend_dev_get_extra_bufts_t)(ggml_backend_dev_t device);
 typedef struct ggml_backend_feature *(*ggml_backend_get_features_t)(ggml_backend_reg_t reg);
 
-/* The list. Names match in any case. */
+/* The list. Names match in any case, and the CPU comes first.
+ *
+ * Other backends are modules, libggml-NAME.so, which need the shared libggml. Those beside it or beside the program are
+ * loaded when the list is first searched for anything but the CPU. A module that lacks its driver is left out. */
 
-/* Fills the list, which happens by itself at its first use. */
 GGML_API void ggml_backend_load_all(void);
+/* Looks in this folder instead. NULL means the usual places. */
+GGML_API void ggml_backend_load_all_from_path(const char *dir_path);
+/* Loads and registers one module. NULL if it cannot be loaded, or belongs to another version. */
+GGML_API ggml_backend_reg_t ggml_backend_load(const char *path);
+/* Takes a registration and its devices off the list. What was made from them stays valid. */
+GGML_API void ggml_backend_unload(ggml_backend_reg_t reg);
+
+/* Adds a registration with the devices that it has now, or one device. Nothing is listed twice. */
+GGML_API void ggml_backend_register(ggml_backend_reg_t reg);
+GGML_API void ggml_backend_device_register(ggml_backend_dev_t device);
 
 GGML_API size_t ggml_backend_reg_count(void);
 GGML_API ggml_backend_reg_t ggml_backend_reg_get(size_t index);

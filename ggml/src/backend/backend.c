@@ -1,4 +1,4 @@
-#include "backend/interface.h"
+#include "backend/queue.h"
 #include "core/graph.h"
 #include "core/tensor.h"
 
@@ -27,6 +27,10 @@ bool ggml_backend_supports_buft(ggml_backend_t backend, ggml_backend_buffer_type
     return ggml_backend_dev_supports_buft(ggml_backend_get_device(backend), buft);
 }
 
+bool ggml_backend_offload_op(ggml_backend_t backend, const struct ggml_tensor *op) {
+    return ggml_backend_dev_offload_op(ggml_backend_get_device(backend), op);
+}
+
 ggml_backend_buffer_type_t ggml_backend_get_default_buffer_type(ggml_backend_t backend) {
     return ggml_backend_dev_buffer_type(ggml_backend_get_device(backend));
 }
@@ -44,7 +48,7 @@ size_t ggml_backend_get_max_size(ggml_backend_t backend) {
 }
 
 void ggml_backend_synchronize(ggml_backend_t backend) {
-    if (backend && backend->vtable->synchronize) backend->vtable->synchronize(backend);
+    if (backend) queue_finish(backend);
 }
 
 static bool check_reachable(ggml_backend_t backend, const struct ggml_cgraph *graph) {
@@ -70,11 +74,16 @@ ggml_backend_graph_plan_t ggml_backend_graph_plan_create(ggml_backend_t backend,
     return NULL;
 }
 
-enum ggml_status ggml_backend_graph_plan_compute(ggml_backend_t backend, ggml_backend_graph_plan_t plan) {
-    if (!REQUIRE_ARGUMENT(backend, "backend") || !REQUIRE_ARGUMENT(plan, "plan")) return GGML_STATUS_FAILED;
+enum ggml_status queue_plan(ggml_backend_t backend, ggml_backend_graph_plan_t plan) {
     const struct backend_plan *own = plan;
     return cgraph_check_written(own->graph) ? backend->vtable->graph_plan_compute(backend, own->steps)
                                             : failure_status();
+}
+
+enum ggml_status ggml_backend_graph_plan_compute(ggml_backend_t backend, ggml_backend_graph_plan_t plan) {
+    if (!REQUIRE_ARGUMENT(backend, "backend") || !REQUIRE_ARGUMENT(plan, "plan")) return GGML_STATUS_FAILED;
+    const enum ggml_status status = queue_plan(backend, plan);
+    return status != GGML_STATUS_SUCCESS || queue_finish(backend) ? status : failure_status();
 }
 
 void ggml_backend_graph_plan_free(ggml_backend_t backend, ggml_backend_graph_plan_t plan) {

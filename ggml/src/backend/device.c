@@ -25,6 +25,8 @@ void ggml_backend_dev_get_props(ggml_backend_dev_t device, struct ggml_backend_d
         .name = ggml_backend_dev_name(device),
         .description = ggml_backend_dev_description(device),
         .type = ggml_backend_dev_type(device),
+        .device_id = device ? device->id : NULL,
+        .caps.host_buffer = device && device->vtable->host_buffer_type,
         .caps.buffer_from_host_ptr = device && device->vtable->buffer_from_host_ptr,
     };
     ggml_backend_dev_memory(device, &props->memory_free, &props->memory_total);
@@ -36,6 +38,10 @@ ggml_backend_t ggml_backend_dev_init(ggml_backend_dev_t device, const char *para
 
 ggml_backend_buffer_type_t ggml_backend_dev_buffer_type(ggml_backend_dev_t device) {
     return device ? device->vtable->buffer_type(device) : NULL;
+}
+
+ggml_backend_buffer_type_t ggml_backend_dev_host_buffer_type(ggml_backend_dev_t device) {
+    return device && device->vtable->host_buffer_type ? device->vtable->host_buffer_type(device) : NULL;
 }
 
 ggml_backend_buffer_type_t *ggml_backend_dev_get_extra_bufts(ggml_backend_dev_t device) {
@@ -58,6 +64,10 @@ bool ggml_backend_dev_supports_op(ggml_backend_dev_t device, const struct ggml_t
 
 bool ggml_backend_dev_supports_buft(ggml_backend_dev_t device, ggml_backend_buffer_type_t buft) {
     return device && buft && device->vtable->supports_buffer_type(device, buft);
+}
+
+bool ggml_backend_dev_offload_op(ggml_backend_dev_t device, const struct ggml_tensor *op) {
+    return device && op && device->vtable->offload_op && device->vtable->offload_op(device, op);
 }
 
 const char *ggml_backend_reg_name(ggml_backend_reg_t reg) { return reg ? reg->name : NULL; }

@@ -1,4 +1,4 @@
-#include "backend/interface.h"
+#include "backend/queue.h"
 #include "core/tensor.h"
 
 #include <stdlib.h>
@@ -54,6 +54,8 @@ static bool copy_whole(const struct ggml_tensor *src, struct ggml_tensor *dst) {
     if (!check_range(src, 0, size) || !check_range(dst, 0, size)) return false;
     if (is_in_host_memory(src)) return write_range(dst, src->data, 0, size);
     if (is_in_host_memory(dst)) return read_range(src, dst->data, 0, size);
+    if (size > 0 && src->buffer->type == dst->buffer->type && dst->buffer->vtable->copy_tensor)
+        return dst->buffer->vtable->copy_tensor(src, dst);
     void *bytes = ggml_heap_alloc(size, 1);
     const bool copied = bytes && read_range(src, bytes, 0, size) && write_range(dst, bytes, 0, size);
     free(bytes);
@@ -84,16 +86,37 @@ void ggml_backend_tensor_copy(const struct ggml_tensor *src, struct ggml_tensor 
     record_write(dst, ggml_nbytes(dst), copy_whole(src, dst));
 }
 
+static bool is_queued_on(ggml_backend_t backend, const struct ggml_tensor *tensor, const void *data, size_t size) {
+    return data && size > 0 && tensor->buffer && tensor->buffer->type == ggml_backend_get_default_buffer_type(backend);
+}
+
+bool queue_write(ggml_backend_t backend, struct ggml_tensor *tensor, const void *data, size_t offset, size_t size) {
+    if (!check_range(tensor, offset, size)) return false;
+    if (backend->vtable->set_tensor_async && is_queued_on(backend, tensor, data, size))
+        return backend->vtable->set_tensor_async(backend, tensor, data, offset, size);
+    return queue_finish(backend) && write_range(tensor, data, offset, size);
+}
+
+bool queue_read(ggml_backend_t backend, const struct ggml_tensor *tensor, void *data, size_t offset, size_t size) {
+    if (!check_range(tensor, offset, size)) return false;
+    if (backend->vtable->get_tensor_async && is_queued_on(backend, tensor, data, size))
+        return backend->vtable->get_tensor_async(backend, tensor, data, offset, size);
+    return queue_finish(backend) && read_range(tensor, data, offset, size);
+}
+
 void ggml_backend_tensor_set_async(ggml_backend_t backend, struct ggml_tensor *tensor, const void *data, size_t offset,
                                    size_t size) {
-    ggml_backend_synchronize(backend);
-    ggml_backend_tensor_set(tensor, data, offset, size);
+    record_write(tensor, size,
+                 backend ? queue_write(backend, tensor, data, offset, size) : write_range(tensor, data, offset, size));
 }
 
 void ggml_backend_tensor_get_async(ggml_backend_t backend, const struct ggml_tensor *tensor, void *data, size_t offset,
                                    size_t size) {
-    ggml_backend_synchronize(backend);
-    ggml_backend_tensor_get(tensor, data, offset, size);
+    if (backend) {
+        queue_read(backend, tensor, data, offset, size);
+    } else {
+        read_range(tensor, data, offset, size);
+    }
 }
 
 void ggml_backend_tensor_copy_async(ggml_backend_t backend_src, ggml_backend_t backend_dst,

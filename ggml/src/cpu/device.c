@@ -1,14 +1,28 @@
 /* The CPU as a device, and its entry in the registry. */
 #include <pthread.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "backend/interface.h"
 #include "cpu/step.h"
 
+/* What the kernel could give without swapping, which includes cached files. 0 if it does not say. */
+static size_t available_memory(void) {
+    FILE *file = fopen("/proc/meminfo", "re");
+    if (!file) return 0;
+    static const char key[] = "MemAvailable:";
+    size_t kibibytes = 0;
+    for (char line[128]; !kibibytes && fgets(line, sizeof line, file);) {
+        if (strncmp(line, key, strlen(key)) == 0) kibibytes = strtoull(line + strlen(key), NULL, 10);
+    }
+    fclose(file);
+    return kibibytes << 10;
+}
+
 static void memory(ggml_backend_dev_t device, size_t *free, size_t *total) {
     GGML_UNUSED(device);
     *total = (size_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-    *free = (size_t)sysconf(_SC_AVPHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    *free = available_memory();
 }
 
 static ggml_backend_t init_backend(ggml_backend_dev_t device, const char *params) {
@@ -67,7 +81,14 @@ static void *proc_address(ggml_backend_reg_t reg, const char *name) {
 }
 
 static const struct device_vtable device_vtable = {
-    memory, init_backend, buffer_type, extra_buffer_types, buffer_from_host_ptr, supports_op, supports_buffer_type};
+    .memory = memory,
+    .init_backend = init_backend,
+    .buffer_type = buffer_type,
+    .extra_buffer_types = extra_buffer_types,
+    .buffer_from_host_ptr = buffer_from_host_ptr,
+    .supports_op = supports_op,
+    .supports_buffer_type = supports_buffer_type,
+};
 static const struct reg_vtable reg_vtable = {device_count, device_at, proc_address};
 
 static char description[64];
@@ -80,7 +101,7 @@ static void describe(void) {
     snprintf(description, sizeof description, "%d core%s, %s", n_cores, n_cores == 1 ? "" : "s", ggml_cpu_isa_name());
     extra_types[0] = ggml_backend_cpu_packed_buffer_type();
     cpu_device = (struct ggml_backend_device){
-        &device_vtable, &cpu_reg, "CPU", description, GGML_BACKEND_DEVICE_TYPE_CPU, extra_types};
+        &device_vtable, &cpu_reg, "CPU", description, GGML_BACKEND_DEVICE_TYPE_CPU, extra_types, NULL};
 }
 
 ggml_backend_reg_t ggml_backend_cpu_reg(void) {
