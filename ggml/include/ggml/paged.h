@@ -16,6 +16,10 @@ struct ggml_tensor;
 #define GGML_PAGE_SLOTS 64
 #define GGML_MAX_HEAD_SIZE 1024
 
+/* Attention takes a sequence in runs of this many pages. A page table may leave out whole runs that lie before a
+ * query's window, and the result keeps its bits. */
+#define GGML_RUN_PAGES 4
+
 enum ggml_pool_role { GGML_POOL_KEYS, GGML_POOL_VALUES };
 
 /* Writes `rows` {head size, heads, n}, F32 or of the pool's type, to the distinct `slots` {n} (I32).
@@ -42,12 +46,15 @@ struct ggml_paged_attn_inputs {
     struct ggml_tensor *values;         /* pool */
     struct ggml_tensor *page_table;     /* I32 {most pages of a sequence, sequences} */
     struct ggml_tensor *queries;        /* I32 {3, n}: a ggml_paged_query for each token */
-    struct ggml_tensor *slot_positions; /* I32 {slots of a pool}; may be NULL without window, chunk and max_bias */
+    struct ggml_tensor *slot_positions; /* I32 {slots of a pool}; may be NULL without window, chunk and biases */
     struct ggml_tensor *sinks;          /* F32 {heads} or NULL: a score that joins the softmax and has no value */
+    /* F32 {2 * reach + 1, heads} or NULL: a score gains entry reach + slot position - query position of its head's row,
+     * or the nearer end of the row. */
+    struct ggml_tensor *position_biases;
 };
 
 /* Zero turns off everything but the scale. With d = query position - slot position, a score is
- * softcap * tanh(scale * q.k / softcap) - slope * |d|. */
+ * softcap * tanh(scale * q.k / softcap) - slope * |d| + position bias. */
 struct ggml_paged_attn_params {
     float scale;
     float softcap;

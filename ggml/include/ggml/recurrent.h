@@ -22,11 +22,16 @@ GGML_API struct ggml_tensor *ggml_state_conv(struct ggml_context *ctx, struct gg
 struct ggml_state_scan_inputs {
     struct ggml_tensor *q, *k;      /* {key size, key heads, n} */
     struct ggml_tensor *v;          /* {value size, heads, n}; heads are a multiple of the key heads */
-    struct ggml_tensor *log_decays; /* {heads, n}; with `rates`, {heads * value size, n} */
+    struct ggml_tensor *log_decays; /* {heads, n}; `rates` needs {heads * value size, n} */
     struct ggml_tensor *rates;      /* {heads * value size, key size}, or NULL */
     struct ggml_tensor *strengths;  /* {heads, n}, or NULL; not with `rates` */
     struct ggml_tensor *states;     /* key size * value size * heads values each */
     struct ggml_tensor *slots;
+
+    /* RWKV's forms. All need `decays_by_row`, which excludes rates and strengths. */
+    struct ggml_tensor *probes, *imprints; /* both of the shape of k, or both NULL */
+    bool decays_by_row;                    /* `log_decays` is {heads * key size, n} */
+    bool reads_first;                      /* the result is qS of the state before the token */
 };
 
 /* Each head keeps a matrix S of key size by value size. A token does this, and returns qS {value size, heads, n}:
@@ -34,6 +39,7 @@ struct ggml_state_scan_inputs {
  *     S = S * exp(log_decay), or value by value exp(log_decay * rate)
  *     S = S + k'v, or with strengths (the delta rule) S + k'(strength * (v - kS))
  *
+ * With probes p and imprints m, S also gains m'(pS), of S as it was before the token.
  * Neighbouring heads share a key head or, if `interleaved`, head h has key head h % key heads. */
 GGML_API struct ggml_tensor *ggml_state_scan(struct ggml_context *ctx, struct ggml_state_scan_inputs inputs,
                                              bool interleaved);

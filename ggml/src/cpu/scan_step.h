@@ -17,4 +17,9 @@ struct scan_step {
     const float *decays; /* if set, one for each value of the state, in place of `decay` */
     bool corrects;       /* by the delta rule */
     float strength;
+
+    /* A value for each row. With `row_decays`, these and `reads_first` replace the decays and the delta rule above. */
+    const float *row_decays;
+    const float *probes, *imprints; /* optional */
+    bool reads_first;
 };

@@ -92,15 +92,24 @@ static bool check_params(struct ggml_paged_attn_params params, bool has_position
            ggml_set_error(GGML_ERROR_INVALID, "a window, a chunk or ALiBi needs slot_positions");
 }
 
+static bool check_position_biases(const struct ggml_tensor *biases, const struct ggml_tensor *q, bool has_positions) {
+    return require_type(biases, GGML_TYPE_F32) && require_contiguous(biases) &&
+           require_pair(ggml_is_matrix(biases) && biases->ne[0] % 2 == 1 && biases->ne[1] == q->ne[1], q, biases,
+                        "disagree: each head needs an odd number of position biases") &&
+           (has_positions || ggml_set_error(GGML_ERROR_INVALID, "position biases need slot_positions"));
+}
+
 bool paged_attn_rule(struct ggml_tensor *node) {
     const struct ggml_tensor *q = node->src[ATTN_SRC_Q], *keys = node->src[ATTN_SRC_KEYS];
     const struct ggml_tensor *positions = node->src[ATTN_SRC_SLOT_POSITIONS], *sinks = node->src[ATTN_SRC_SINKS];
+    const struct ggml_tensor *biases = node->src[ATTN_SRC_POSITION_BIASES];
     node->ne[0] = node->src[ATTN_SRC_VALUES]->ne[0];
     return check_heads(q, keys, node->src[ATTN_SRC_VALUES]) &&
            check_tables(q, node->src[ATTN_SRC_PAGE_TABLE], node->src[ATTN_SRC_QUERIES]) &&
            check_params(paged_attn_params_of(node), positions) &&
            (!positions || require_list(positions, GGML_TYPE_I32, slots_of(keys), "positions, one for each slot")) &&
-           (!sinks || require_list(sinks, GGML_TYPE_F32, q->ne[1], "sinks, one for each head"));
+           (!sinks || require_list(sinks, GGML_TYPE_F32, q->ne[1], "sinks, one for each head")) &&
+           (!biases || check_position_biases(biases, q, positions));
 }
 
 struct ggml_tensor *ggml_paged_attn(struct ggml_context *ctx, struct ggml_paged_attn_inputs inputs,
@@ -110,6 +119,7 @@ struct ggml_tensor *ggml_paged_attn(struct ggml_context *ctx, struct ggml_paged_
     draft.src[ATTN_SRC_QUERIES] = inputs.queries;
     draft.src[ATTN_SRC_SLOT_POSITIONS] = inputs.slot_positions;
     draft.src[ATTN_SRC_SINKS] = inputs.sinks;
+    draft.src[ATTN_SRC_POSITION_BIASES] = inputs.position_biases;
     memcpy(draft.op_params, &params, sizeof params);
     return op_finish(ctx, draft);
 }

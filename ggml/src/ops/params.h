@@ -70,6 +70,7 @@ enum {
     ATTN_SRC_QUERIES,
     ATTN_SRC_SLOT_POSITIONS,
     ATTN_SRC_SINKS,
+    ATTN_SRC_POSITION_BIASES,
 };
 
 /* FILL's value and LEAKY_RELU's slope */
@@ -145,11 +146,13 @@ enum {
     SCAN_SRC_STATES,
     SCAN_SRC_SLOTS,
     SCAN_SRC_RATES,
-    SCAN_SRC_STRENGTHS
+    SCAN_SRC_STRENGTHS,
+    SCAN_SRC_PROBES,
+    SCAN_SRC_IMPRINTS
 };
 
 struct scan_params {
-    int32_t interleaved;
+    int32_t interleaved, decays_by_row, reads_first;
 };
 
 #define DEFINE_PARAMS_GETTER(getter, tag)                                                                              \

@@ -64,8 +64,13 @@ struct ggml_tensor *attend(const struct builder *b, int32_t block, struct ggml_t
     const struct shape *shape = &b->model->shape;
     const struct block_shape *heads = &shape->blocks[block];
     const struct kv_layer *pools = &b->kv->layers[heads->cache];
-    struct ggml_paged_attn_inputs inputs = {
-        q, pools->keys, pools->values, b->page_table, rows->queries, b->slot_positions, sinks};
+    struct ggml_paged_attn_inputs inputs = {.q = q,
+                                            .keys = pools->keys,
+                                            .values = pools->values,
+                                            .page_table = b->page_table,
+                                            .queries = rows->queries,
+                                            .slot_positions = b->slot_positions,
+                                            .sinks = sinks};
     if (heads->cache_owner == block) {
         inputs.keys = emit(b, ggml_paged_store(b->ctx, pools->keys, k, b->slots, GGML_POOL_KEYS));
         inputs.values = emit(b, ggml_paged_store(b->ctx, pools->values, v, b->slots, GGML_POOL_VALUES));

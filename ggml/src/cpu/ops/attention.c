@@ -192,6 +192,7 @@ static struct job job_for(const struct step *step) {
                       .keys = keys,
                       .values = src[ATTN_SRC_VALUES],
                       .page_table = src[ATTN_SRC_PAGE_TABLE],
+                      .position_biases = src[ATTN_SRC_POSITION_BIASES],
                       .queries = src[ATTN_SRC_QUERIES]->data,
                       .slot_positions = data_or_null(src[ATTN_SRC_SLOT_POSITIONS]),
                       .params = paged_attn_params_of(step->node),

@@ -64,11 +64,17 @@ static void score_keys(const struct attention *attention, const struct query_gro
     }
 }
 
+static float position_bias(const struct ggml_tensor *biases, size_t head, int64_t offset) {
+    const int64_t reach = biases->ne[0] / 2;
+    const float *row = row_at(biases, (struct row_index){head, 0, 0});
+    return row[reach + GGML_MAX(GGML_MIN(offset, reach), -reach)];
+}
+
 /* Applies everything but a plain scale, which is returned for the softmax to apply. */
 static float adjust_scores(const struct attention *attention, const struct query_group *group, size_t row, size_t first,
                            float *scores, size_t count) {
     const struct ggml_paged_attn_params *params = &attention->params;
-    const bool uses_positions = params->window || params->chunk || attention->slopes;
+    const bool uses_positions = params->window || params->chunk || attention->slopes || attention->position_biases;
     if (params->softcap == 0 && !uses_positions) return params->scale;
 
     const struct cpu_kernels *kernels = attention->kernels;
@@ -83,6 +89,7 @@ static float adjust_scores(const struct attention *attention, const struct query
     for (size_t i = 0; uses_positions && i < count; i++) {
         const int64_t position = slot_position(attention, group, first + i);
         if (attention->slopes) scores[i] -= attention->slopes[head] * (float)llabs(own - position);
+        if (attention->position_biases) scores[i] += position_bias(attention->position_biases, head, position - own);
         if (position < reach.low || position > reach.high) scores[i] = -INFINITY;
     }
     return 1;

@@ -5,11 +5,12 @@
 #include "cpu/tile_product.h"
 
 /* Blocks start at fixed slots and each has its own softmax, so who computes them, and with whom, changes no bit. */
-enum { BLOCK_PAGES = 4, BLOCK_SLOTS = BLOCK_PAGES * GGML_PAGE_SLOTS, SCORE_STRIDE = BLOCK_SLOTS + 16 };
+enum { BLOCK_PAGES = GGML_RUN_PAGES, BLOCK_SLOTS = BLOCK_PAGES * GGML_PAGE_SLOTS, SCORE_STRIDE = BLOCK_SLOTS + 16 };
 
 struct attention {
     const struct cpu_kernels *kernels;
     const struct ggml_tensor *q, *keys, *values, *page_table;
+    const struct ggml_tensor *position_biases; /* optional */
     const struct ggml_paged_query *queries;
     const int32_t *slot_positions;
     struct ggml_paged_attn_params params;

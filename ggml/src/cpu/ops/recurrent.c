@@ -49,6 +49,11 @@ static void set_decays(const struct step *step, struct scan_step *scan, size_t h
                        float *decays) {
     const struct ggml_tensor *logs = step->node->src[SCAN_SRC_LOG_DECAYS], *rates = step->node->src[SCAN_SRC_RATES];
     map_kernel *exponential = step->kernels->unary[GGML_UNARY_OP_EXP];
+    if (scan_params_of(step->node).decays_by_row) {
+        exponential(decays, values_at(logs, head * scan->n_rows, token, 0), scan->n_rows);
+        scan->row_decays = decays;
+        return;
+    }
     if (!rates) {
         exponential(&scan->decay, values_at(logs, head, token, 0), 1);
         return;
@@ -71,7 +76,8 @@ static void scan_tile(void *context, size_t task, void *memory) {
         scan_params_of(step->node).interleaved ? head % n_key_heads : head / (step->out->ne[1] / n_key_heads);
     struct scan_step scan = {.n_rows = src[SCAN_SRC_K]->ne[0],
                              .n_columns = GGML_MIN(SCAN_TILE, size - first),
-                             .corrects = src[SCAN_SRC_STRENGTHS] != NULL};
+                             .corrects = src[SCAN_SRC_STRENGTHS] != NULL,
+                             .reads_first = scan_params_of(step->node).reads_first};
 
     for (size_t token = 0; token < (size_t)step->out->ne[2]; token++) {
         scan.state = state_of(src[SCAN_SRC_STATES], src[SCAN_SRC_SLOTS], token) + channel * scan.n_rows;
@@ -80,6 +86,10 @@ static void scan_tile(void *context, size_t task, void *memory) {
         scan.v = values_at(src[SCAN_SRC_V], first, head, token);
         scan.out = values_at(step->out, first, head, token);
         if (src[SCAN_SRC_STRENGTHS]) scan.strength = *values_at(src[SCAN_SRC_STRENGTHS], head, token, 0);
+        if (src[SCAN_SRC_PROBES]) {
+            scan.probes = values_at(src[SCAN_SRC_PROBES], 0, key_head, token);
+            scan.imprints = values_at(src[SCAN_SRC_IMPRINTS], 0, key_head, token);
+        }
         set_decays(step, &scan, head, channel, token, memory);
         step->kernels->scan(&scan);
     }

@@ -9,8 +9,8 @@ static double alibi_slope(double max_bias, int64_t head, int64_t n_heads) {
 
 static double capped(double score, double cap) { return cap ? cap * tanh(score / cap) : score; }
 
-enum { Q, KEYS, VALUE_ROWS, KEY_POOL, VALUE_POOL, SLOTS, TABLES, SINKS };
-enum { SCALE, SOFTCAP, MAX_BIAS, WINDOW, CHUNK };
+enum { Q, KEYS, VALUE_ROWS, KEY_POOL, VALUE_POOL, SLOTS, TABLES, SINKS, POSITION_BIASES = SINKS };
+enum { SCALE, SOFTCAP, MAX_BIAS, WINDOW, CHUNK, HAS_POSITION_BIASES };
 enum { N_PAGES = 6, N_SLOTS = N_PAGES * GGML_PAGE_SLOTS, N_QUERIES = 5, TABLE_WIDTH = 5, QUERIES_AT = 2 * TABLE_WIDTH };
 
 /* Two sequences' pages, of which they share one, and then five queries. */
@@ -28,11 +28,17 @@ static struct ggml_tensor *attend_to_pages(struct ggml_context *ctx, struct ggml
         .page_table = ggml_view_2d(ctx, x[TABLES], TABLE_WIDTH, 2, TABLE_WIDTH * size, 0),
         .queries = ggml_view_2d(ctx, x[TABLES], 3, N_QUERIES, 3 * size, QUERIES_AT * size),
         .slot_positions = x[SLOTS],
-        .sinks = x[SINKS],
+        .sinks = p[HAS_POSITION_BIASES] ? NULL : x[SINKS],
+        .position_biases = p[HAS_POSITION_BIASES] ? x[POSITION_BIASES] : NULL,
     };
     const struct ggml_paged_attn_params params = {
         .scale = p[SCALE], .softcap = p[SOFTCAP], .max_bias = p[MAX_BIAS], .window = p[WINDOW], .chunk = p[CHUNK]};
     return ggml_paged_attn(ctx, inputs, params);
+}
+
+static double position_bias(const struct array *biases, int64_t head, double offset) {
+    const double last = (double)biases->ne[0] - 1;
+    return get(biases, (int64_t)fmin(fmax(last / 2 + offset, 0), last), head, 0, 0);
 }
 
 static double paged_attention(arrays x, const double *p, const int64_t *i) {
@@ -42,7 +48,7 @@ static double paged_attention(arrays x, const double *p, const int64_t *i) {
     int row_in_slot[N_SLOTS];
     for (int row = 0; row < N_SLOTS; row++) row_in_slot[(int)x[SLOTS]->values[row]] = row;
 
-    double total = x[SINKS] ? exp(x[SINKS]->values[i[1]]) : 0, sum = 0;
+    double total = x[SINKS] && !p[HAS_POSITION_BIASES] ? exp(x[SINKS]->values[i[1]]) : 0, sum = 0;
     for (int n = 0; n < query[1]; n++) {
         const int slot = (int)pages[n / GGML_PAGE_SLOTS] * GGML_PAGE_SLOTS + n % GGML_PAGE_SLOTS;
         const double position = x[SLOTS]->values[slot], distance = fabs(query[2] - position);
@@ -51,8 +57,9 @@ static double paged_attention(arrays x, const double *p, const int64_t *i) {
         double score = 0;
         for (int64_t k = 0; k < x[Q]->ne[0]; k++)
             score += in_row(x[Q], i, k) * get(x[KEYS], k, kv_head, row_in_slot[slot], 0);
-        const double bias = p[MAX_BIAS] ? alibi_slope(p[MAX_BIAS], i[1], n_heads) * distance : 0;
-        const double weight = exp(capped(p[SCALE] * score, p[SOFTCAP]) - bias);
+        double bias = p[MAX_BIAS] ? -alibi_slope(p[MAX_BIAS], i[1], n_heads) * distance : 0;
+        if (p[HAS_POSITION_BIASES]) bias += position_bias(x[POSITION_BIASES], i[1], position - query[2]);
+        const double weight = exp(capped(p[SCALE] * score, p[SOFTCAP]) + bias);
         total += weight;
         sum += weight * get(x[VALUE_ROWS], i[0], kv_head, row_in_slot[slot], 0);
     }
@@ -120,6 +127,8 @@ const struct op_case attention_cases[] = {
      {[SCALE] = 0.5, [WINDOW] = 40}, NO_GRADIENT},
     {OP(paged_attn), {PAGES(2, 1, GGML_TYPE_F16, 8, GGML_TYPE_F16, 4)}, {4, 2, N_QUERIES},
      {[SCALE] = 0.5, [CHUNK] = 48}, NO_GRADIENT},
+    {OP(paged_attn), {PAGES(4, 2, GGML_TYPE_F16, 8, GGML_TYPE_F16, 4), {F32(121, 4)}}, {4, 4, N_QUERIES},
+     {[SCALE] = 1, [HAS_POSITION_BIASES] = 1}, NO_GRADIENT},
 
     {OP(paged_round_trip), {{F32(9, 2, 70)}, POOL(GGML_TYPE_F32, 9)}, .p = {GGML_POOL_KEYS}, NO_GRADIENT},
     {OP(paged_round_trip), {{F32(9, 2, 70)}, POOL(GGML_TYPE_F16, 9)}, .p = {GGML_POOL_KEYS}, NO_GRADIENT},
