@@ -24,11 +24,11 @@ struct file_tensor {
 
 static struct file_tensor look_up(const struct loader *loader, const char *name, const char *suffix) {
     struct file_tensor tensor = {0};
-    const char *dot = *suffix ? "." : "";
+    const char *dot = *suffix ? "." : "", *stack = loader->stack ? loader->stack : "";
     if (loader->block == NO_BLOCK) {
-        snprintf(tensor.name, sizeof tensor.name, "%s%s%s", name, dot, suffix);
+        snprintf(tensor.name, sizeof tensor.name, "%s%s%s%s", stack, name, dot, suffix);
     } else {
-        snprintf(tensor.name, sizeof tensor.name, "blk.%d.%s%s%s", loader->block, name, dot, suffix);
+        snprintf(tensor.name, sizeof tensor.name, "%sblk.%d.%s%s%s", stack, loader->block, name, dot, suffix);
     }
     tensor.file = model_files_find(loader->files, tensor.name, &tensor.id);
     return tensor;
@@ -131,6 +131,10 @@ struct ggml_tensor *loader_floats(struct loader *loader, const char *name, const
 
 struct ggml_tensor *loader_vector(struct loader *loader, const char *name, const char *suffix, int64_t size) {
     return loader_floats(loader, name, suffix, size, 1);
+}
+
+struct ggml_tensor *loader_vectors(struct loader *loader, const char *name, int64_t size, int64_t count) {
+    return request(loader, name, "weight", (int64_t[]){size, 1, 1, count}, false);
 }
 
 struct ggml_tensor *loader_matrices(struct loader *loader, const char *name, const char *suffix, int64_t n_in,

@@ -13,8 +13,9 @@ struct loader {
     struct weights *weights;
     struct weight_source *sources; /* one for each tensor made so far */
     size_t n_sources, source_capacity;
-    int32_t block;    /* unless NO_BLOCK, names get the prefix "blk.<block>." */
-    struct part part; /* applies to requests for `part.count` outputs */
+    const char *stack; /* starts every name, unless NULL: "enc." or "dec." */
+    int32_t block;     /* unless NO_BLOCK, names get the prefix "blk.<block>." */
+    struct part part;  /* applies to requests for `part.count` outputs */
     bool failed;
 };
 
@@ -40,6 +41,9 @@ struct ggml_tensor *loader_vector(struct loader *loader, const char *name, const
 /* F32 values {size, n_rows}, for ops other than products. */
 struct ggml_tensor *loader_floats(struct loader *loader, const char *name, const char *suffix, int64_t size,
                                   int64_t n_rows);
+
+/* `count` F32 vectors, as {size, 1, 1, count}. */
+struct ggml_tensor *loader_vectors(struct loader *loader, const char *name, int64_t size, int64_t count);
 
 /* The `count` matrices "<name>.weight", or with another suffix, of any weight type. */
 struct ggml_tensor *loader_matrix(struct loader *loader, const char *name, int64_t n_in, int64_t n_out, int64_t count);
