@@ -7,6 +7,8 @@
 GGML_BEGIN_DECLS
 
 GGML_API const char *ggml_version(void);
+/* Builds record no commit, so this is "cria-" and the version. */
+GGML_API const char *ggml_commit(void);
 
 enum ggml_status {
     GGML_STATUS_ALLOC_FAILED = -2,

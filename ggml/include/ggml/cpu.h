@@ -14,6 +14,21 @@ GGML_API void ggml_cpu_init(void);
 /* The physical cores that this process may use, given its affinity and its cgroup's quota. */
 GGML_API int ggml_cpu_default_threads(void);
 
+/* Writes to `s` the dot product of `n` values of `x` and `y`. `nrc` must be 1, and the strides are then not used. */
+typedef void (*ggml_vec_dot_t)(int n, float *GGML_RESTRICT s, size_t bs, const void *GGML_RESTRICT x, size_t bx,
+                               const void *GGML_RESTRICT y, size_t by, int nrc);
+
+/* The functions are NULL for a type that holds no weights. */
+struct ggml_type_traits_cpu {
+    ggml_from_float_t from_float;
+    ggml_vec_dot_t vec_dot;      /* plain code; ggml_mul_mat is many times faster */
+    enum ggml_type vec_dot_type; /* of `y`: the type itself for floats, and otherwise F32 */
+    int64_t nrows;               /* 1 */
+};
+
+/* Never NULL. */
+GGML_API const struct ggml_type_traits_cpu *ggml_get_type_traits_cpu(enum ggml_type type);
+
 /* Thread pools */
 
 #define GGML_MAX_N_THREADS 512

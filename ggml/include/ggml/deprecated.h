@@ -26,6 +26,18 @@ GGML_API struct ggml_tensor *ggml_upscale_ext(struct ggml_context *ctx, struct g
 /* Bytes for each value; ggml_row_size is exact. */
 GGML_API double ggml_type_sizef(enum ggml_type type);
 
+/* fopen */
+GGML_API FILE *ggml_fopen(const char *fname, const char *mode);
+
+/* For programs that keep the file layout from before GGUF. */
+#define GGML_FILE_MAGIC 0x67676d6c
+#define GGML_FILE_VERSION 2
+
+/* These bind nothing here. */
+#define GGML_MAX_PARAMS 2048
+#define GGML_EXIT_SUCCESS 0
+#define GGML_EXIT_ABORTED 1
+
 GGML_END_DECLS
 
 #endif

@@ -72,6 +72,11 @@ GGML_API struct ggml_tensor *ggml_cos_inplace(struct ggml_context *ctx, struct g
 GGML_API struct ggml_tensor *ggml_leaky_relu(struct ggml_context *ctx, struct ggml_tensor *a, float negative_slope,
                                              bool inplace);
 
+/* beta * x, plus softplus(alpha_p) * x^2 where x > 0, and elsewhere
+ * (beta + softplus(alpha_n)) * (expm1(min(x, eps)) - x). */
+GGML_API struct ggml_tensor *ggml_xielu(struct ggml_context *ctx, struct ggml_tensor *a, float alpha_n, float alpha_p,
+                                        float beta, float eps);
+
 /* `c` in the shape of `a`. */
 GGML_API struct ggml_tensor *ggml_fill(struct ggml_context *ctx, struct ggml_tensor *a, float c);
 GGML_API struct ggml_tensor *ggml_fill_inplace(struct ggml_context *ctx, struct ggml_tensor *a, float c);

@@ -49,6 +49,21 @@ GGML_API struct ggml_tensor *ggml_conv_transpose_2d_p0(struct ggml_context *ctx,
 GGML_API struct ggml_tensor *ggml_im2col(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b, int s0,
                                          int s1, int p0, int p1, int d0, int d1, bool is_2D, enum ggml_type dst_type);
 
+/* Volumes of IC channels: `a` {kw, kh, kd, IC * outputs} and `b` {w, h, d, IC * n} give
+ * {out w, out h, out d, outputs * n}, or the patches {kw * kh * kd * IC, out w, out h, out d * n}. */
+GGML_API struct ggml_tensor *ggml_conv_3d(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b,
+                                          int64_t IC, int s0, int s1, int s2, int p0, int p1, int p2, int d0, int d1,
+                                          int d2);
+GGML_API struct ggml_tensor *ggml_conv_3d_direct(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b,
+                                                 int s0, int s1, int s2, int p0, int p1, int p2, int d0, int d1, int d2,
+                                                 int n_channels, int n_batch, int n_channels_out);
+GGML_API struct ggml_tensor *ggml_im2col_3d(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b,
+                                            int64_t IC, int s0, int s1, int s2, int p0, int p1, int p2, int d0, int d1,
+                                            int d2, enum ggml_type dst_type);
+
+/* Depthwise and unpadded: `sx` {length, channels, n} and `c` {k, channels} give {channels, length - k + 1, n}. */
+GGML_API struct ggml_tensor *ggml_ssm_conv(struct ggml_context *ctx, struct ggml_tensor *sx, struct ggml_tensor *c);
+
 enum ggml_op_pool { GGML_OP_POOL_MAX, GGML_OP_POOL_AVG, GGML_OP_POOL_COUNT };
 
 /* Windows of kN values along dimension N. A maximum ignores the padding, and so does the average of ggml_pool_1d; that

@@ -105,10 +105,11 @@ GGML_API struct ggml_tensor *ggml_mul_mat_id(struct ggml_context *ctx, struct gg
 
 #define GGML_ROPE_TYPE_NORMAL 0 /* pair i is values 2i and 2i + 1 */
 #define GGML_ROPE_TYPE_NEOX 2   /* pair i is values i and i + n_dims / 2 */
-/* These three are not supported. */
-#define GGML_ROPE_TYPE_MROPE 8
-#define GGML_ROPE_TYPE_VISION 24
-#define GGML_ROPE_TYPE_IMROPE 40
+/* These three are for ggml_rope_multi, and pair values as NEOX does. */
+#define GGML_ROPE_TYPE_MROPE 8   /* the axes take runs of pairs in turn */
+#define GGML_ROPE_TYPE_IMROPE 40 /* the first three axes take single pairs in turn, and the fourth those left over */
+#define GGML_ROPE_TYPE_VISION 24 /* as MROPE, but `n_dims` counts pairs, and each run starts at the first frequency */
+#define GGML_MROPE_SECTIONS 4
 
 /* Rotates the first `n_dims` values of each row of `a` {head size, heads, n, any} for the positions `b` {n} (I32):
  * pair i by position * 10000^(-2i / n_dims). */
@@ -135,6 +136,23 @@ GGML_API struct ggml_tensor *ggml_rope_ext_back(struct ggml_context *ctx, struct
                                                 struct ggml_tensor *c, int n_dims, int mode, int n_ctx_orig,
                                                 float freq_base, float freq_scale, float ext_factor, float attn_factor,
                                                 float beta_fast, float beta_slow);
+
+/* ggml_rope_ext for positions on four axes, such as time, height and width. `b` {4 * n} holds one axis after another,
+ * and `sections` says how many pairs follow each axis. */
+GGML_API struct ggml_tensor *ggml_rope_multi(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b,
+                                             struct ggml_tensor *c, int n_dims, int sections[GGML_MROPE_SECTIONS],
+                                             int mode, int n_ctx_orig, float freq_base, float freq_scale,
+                                             float ext_factor, float attn_factor, float beta_fast, float beta_slow);
+GGML_API struct ggml_tensor *ggml_rope_multi_inplace(struct ggml_context *ctx, struct ggml_tensor *a,
+                                                     struct ggml_tensor *b, struct ggml_tensor *c, int n_dims,
+                                                     int sections[GGML_MROPE_SECTIONS], int mode, int n_ctx_orig,
+                                                     float freq_base, float freq_scale, float ext_factor,
+                                                     float attn_factor, float beta_fast, float beta_slow);
+GGML_API struct ggml_tensor *ggml_rope_multi_back(struct ggml_context *ctx, struct ggml_tensor *a,
+                                                  struct ggml_tensor *b, struct ggml_tensor *c, int n_dims,
+                                                  int sections[GGML_MROPE_SECTIONS], int mode, int n_ctx_orig,
+                                                  float freq_base, float freq_scale, float ext_factor,
+                                                  float attn_factor, float beta_fast, float beta_slow);
 
 /* YaRN's low and high: the pairs that turn `beta_fast` and `beta_slow` times in `n_ctx_orig` positions. */
 GGML_API void ggml_rope_yarn_corr_dims(int n_dims, int n_ctx_orig, float freq_base, float beta_fast, float beta_slow,

@@ -42,10 +42,18 @@ struct ggml_tensor {
 /* For custom ops: GGML_TENSOR_LOCALS(int64_t, ne, t, ne) declares ne0 to ne3, which are 0 if `t` is NULL. */
 #define GGML_TENSOR_LOCAL(type, prefix, tensor, array, i)                                                              \
     __attribute__((unused)) const type prefix##i = (tensor) ? (tensor)->array[i] : 0;
-#define GGML_TENSOR_LOCALS(type, prefix, tensor, array)                                                                \
-    GGML_TENSOR_LOCAL(type, prefix, tensor, array, 0)                                                                  \
-    GGML_TENSOR_LOCAL(type, prefix, tensor, array, 1)                                                                  \
-    GGML_TENSOR_LOCAL(type, prefix, tensor, array, 2) GGML_TENSOR_LOCAL(type, prefix, tensor, array, 3)
+#define GGML_TENSOR_LOCALS_1(...) GGML_TENSOR_LOCAL(__VA_ARGS__, 0)
+#define GGML_TENSOR_LOCALS_2(...) GGML_TENSOR_LOCALS_1(__VA_ARGS__) GGML_TENSOR_LOCAL(__VA_ARGS__, 1)
+#define GGML_TENSOR_LOCALS_3(...) GGML_TENSOR_LOCALS_2(__VA_ARGS__) GGML_TENSOR_LOCAL(__VA_ARGS__, 2)
+#define GGML_TENSOR_LOCALS(...) GGML_TENSOR_LOCALS_3(__VA_ARGS__) GGML_TENSOR_LOCAL(__VA_ARGS__, 3)
+
+/* The sizes and strides of the variables `dst` (ne0, nb0, ...), `src0` (ne00, nb00, ...), `src1` and `src2`. */
+#define GGML_TENSOR_SHAPE_LOCALS(i, tensor)                                                                            \
+    GGML_TENSOR_LOCALS(int64_t, ne##i, tensor, ne) GGML_TENSOR_LOCALS(size_t, nb##i, tensor, nb)
+#define GGML_TENSOR_UNARY_OP_LOCALS GGML_TENSOR_SHAPE_LOCALS(, dst) GGML_TENSOR_SHAPE_LOCALS(0, src0)
+#define GGML_TENSOR_BINARY_OP_LOCALS GGML_TENSOR_UNARY_OP_LOCALS GGML_TENSOR_SHAPE_LOCALS(1, src1)
+#define GGML_TENSOR_TERNARY_OP_LOCALS GGML_TENSOR_BINARY_OP_LOCALS GGML_TENSOR_SHAPE_LOCALS(2, src2)
+#define GGML_TENSOR_BINARY_OP_LOCALS01 GGML_TENSOR_SHAPE_LOCALS(0, src0) GGML_TENSOR_SHAPE_LOCALS(1, src1)
 
 /* Sizes */
 

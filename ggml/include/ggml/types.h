@@ -110,6 +110,9 @@ struct ggml_type_traits {
 /* Never NULL: a number that is no type gets a row with sizes of zero. */
 GGML_API const struct ggml_type_traits *ggml_get_type_traits(enum ggml_type type);
 
+/* Fails unless the bytes are whole blocks of the type, and every value that they hold is finite. */
+GGML_API bool ggml_validate_row_data(enum ggml_type type, const void *data, size_t nbytes);
+
 /* Encodes `nrows` rows of `n_per_row` values. `start` counts the values to skip, in both `src` and `dst`, and must be
  * whole rows. Returns the bytes written, or 0 on failure. Any number of threads may call it.
  * Without `imatrix` this is from_float_ref, and with it ggml_quantize_rows. */

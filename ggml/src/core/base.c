@@ -9,6 +9,8 @@ static ggml_abort_callback_t abort_callback;
 
 const char *ggml_version(void) { return GGML_VERSION; }
 
+const char *ggml_commit(void) { return "cria-" GGML_VERSION; }
+
 const char *ggml_status_to_string(enum ggml_status status) {
     switch (status) {
     case GGML_STATUS_ALLOC_FAILED: return "out of memory";

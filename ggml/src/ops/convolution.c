@@ -151,6 +151,12 @@ struct ggml_tensor *ggml_conv_1d_dw_ph(struct ggml_context *ctx, struct ggml_ten
     return ggml_conv_1d_dw(ctx, a, b, s0, a ? (int)a->ne[0] / 2 : 0, d0);
 }
 
+struct ggml_tensor *ggml_ssm_conv(struct ggml_context *ctx, struct ggml_tensor *sx, struct ggml_tensor *c) {
+    if (!c) return context_refuse_null(ctx);
+    struct ggml_tensor *kernel = ggml_reshape_3d(ctx, op_contiguous(ctx, c), c->ne[0], 1, c->ne[1]);
+    return ggml_cont(ctx, ggml_transpose(ctx, ggml_conv_1d_dw(ctx, kernel, sx, 1, 0, 1)));
+}
+
 struct ggml_tensor *ggml_conv_transpose_1d(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b,
                                            int s0, int p0, int d0) {
     if (!a || !b) return context_refuse_null(ctx);

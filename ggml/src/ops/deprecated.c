@@ -30,3 +30,5 @@ struct ggml_tensor *ggml_upscale_ext(struct ggml_context *ctx, struct ggml_tenso
 double ggml_type_sizef(enum ggml_type type) {
     return (double)ggml_type_size(type) / (double)GGML_MAX(ggml_blck_size(type), 1);
 }
+
+FILE *ggml_fopen(const char *fname, const char *mode) { return fopen(fname, mode); }

@@ -96,6 +96,19 @@ struct ggml_tensor *ggml_fill_inplace(struct ggml_context *ctx, struct ggml_tens
     return function_of(ctx, GGML_OP_FILL, a, c, true);
 }
 
+static float softplus(float x) { return fmaxf(x, 0) + log1pf(expf(-fabsf(x))); }
+
+struct ggml_tensor *ggml_xielu(struct ggml_context *ctx, struct ggml_tensor *a, float alpha_n, float alpha_p,
+                               float beta, float eps) {
+    struct ggml_tensor *above = ggml_scale(ctx, ggml_sqr(ctx, ggml_relu(ctx, a)), softplus(alpha_p));
+    /* What exceeds eps is taken off, because a clamp would have no gradient. */
+    struct ggml_tensor *capped = ggml_sub(ctx, a, ggml_relu(ctx, ggml_scale_bias(ctx, a, 1, -eps)));
+    struct ggml_tensor *below = ggml_sub(ctx, ggml_expm1(ctx, capped), a);
+    const float gain = beta + softplus(alpha_n);
+    below = ggml_mul(ctx, below, ggml_scale_bias(ctx, ggml_step(ctx, a), -gain, gain));
+    return ggml_add(ctx, ggml_add(ctx, above, below), ggml_scale(ctx, a, beta));
+}
+
 bool glu_rule(struct ggml_tensor *node) {
     const struct ggml_tensor *a = node->src[0], *b = node->src[1];
     const enum ggml_glu_op function = glu_params_of(node).function;

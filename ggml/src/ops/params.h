@@ -54,7 +54,16 @@ struct rope_params {
     float attn_factor; /* as given, without YaRN's gain */
     float yarn_low;    /* pair indices; high is above low whenever ext_factor is not zero */
     float yarn_high;
+    int32_t sections[GGML_MROPE_SECTIONS];
 };
+
+static inline bool rope_has_axes(int32_t mode) {
+    return mode == GGML_ROPE_TYPE_MROPE || mode == GGML_ROPE_TYPE_IMROPE || mode == GGML_ROPE_TYPE_VISION;
+}
+
+static inline int64_t rope_pairs(const struct rope_params *params) {
+    return params->mode == GGML_ROPE_TYPE_VISION ? params->n_dims : params->n_dims / 2;
+}
 
 /* PAGED_STORE (pool, rows, slots) and PAGED_LOAD (pool, slots) */
 struct pool_params {

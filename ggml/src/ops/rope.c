@@ -16,10 +16,21 @@ void ggml_rope_yarn_corr_dims(int n_dims, int n_ctx_orig, float freq_base, float
     dims[1] = (float)fmin(ceil(pair_that_turns(beta_slow, n_dims, n_ctx_orig, freq_base)), n_dims - 1.0);
 }
 
+static bool check_sections(const int32_t *sections) {
+    int64_t total = 0, least = 0;
+    for (int axis = 0; axis < GGML_MROPE_SECTIONS; axis++) {
+        total += sections[axis];
+        least = GGML_MIN(least, sections[axis]);
+    }
+    return (total > 0 && least == 0) ||
+           ggml_set_error(GGML_ERROR_INVALID, "this mode needs sections that are neither negative nor all zero");
+}
+
 static bool check_params(struct rope_params params, const struct ggml_tensor *a) {
-    if (params.mode != GGML_ROPE_TYPE_NORMAL && params.mode != GGML_ROPE_TYPE_NEOX)
+    if (params.mode != GGML_ROPE_TYPE_NORMAL && params.mode != GGML_ROPE_TYPE_NEOX && !rope_has_axes(params.mode))
         return ggml_set_error(GGML_ERROR_UNSUPPORTED, "mode %d is not supported", params.mode);
-    if (params.n_dims < 0 || params.n_dims % 2 != 0 || params.n_dims > a->ne[0]) {
+    if (rope_has_axes(params.mode) && !check_sections(params.sections)) return false;
+    if (params.n_dims < 0 || params.n_dims % 2 != 0 || 2 * rope_pairs(&params) > a->ne[0]) {
         return ggml_set_error(GGML_ERROR_INVALID, "n_dims is %d, but must be even and fit in a row of %s",
                               params.n_dims, TENSOR_TEXT(a));
     }
@@ -38,55 +49,55 @@ bool rope_rule(struct ggml_tensor *node) {
     const struct rope_params params = rope_params_of(node);
     if (!require_rows_of(a, GGML_TYPE_F32) || !require_rows_of(positions, GGML_TYPE_I32) || !check_params(params, a))
         return false;
-    if (!require_pair(ggml_is_vector(positions) && positions->ne[0] == a->ne[2], a, positions,
-                      "differ in their number of tokens"))
+    const int n_axes = rope_has_axes(params.mode) ? GGML_MROPE_SECTIONS : 1;
+    if (!require_pair(ggml_is_vector(positions) && positions->ne[0] % n_axes == 0 &&
+                          positions->ne[0] / n_axes == a->ne[2],
+                      a, positions, "differ in their number of tokens"))
         return false;
     if (!factors) return true;
-    if (factors->ne[0] < params.n_dims / 2 || ggml_is_empty(factors)) {
+    if (factors->ne[0] < rope_pairs(&params) || ggml_is_empty(factors)) {
         return ggml_set_error(GGML_ERROR_INVALID, "%s lacks a factor for each of %d pairs", TENSOR_TEXT(factors),
-                              params.n_dims / 2);
+                              (int)rope_pairs(&params));
     }
     return require_rows_of(factors, GGML_TYPE_F32);
 }
 
-static struct ggml_tensor rope_draft(struct ggml_tensor *a, struct ggml_tensor *b, struct ggml_tensor *c,
-                                     struct rope_params params, int n_ctx_orig, float beta_fast, float beta_slow) {
+static struct ggml_tensor rope_draft(enum ggml_op op, struct ggml_tensor *a, struct ggml_tensor *b,
+                                     struct ggml_tensor *c, struct rope_params params, const int *sections,
+                                     int n_ctx_orig, float beta_fast, float beta_slow) {
+    if (sections) memcpy(params.sections, sections, sizeof params.sections);
     if (params.ext_factor != 0 && n_ctx_orig > 0 && beta_fast > 0 && beta_slow > 0) {
         float ramp[2];
         ggml_rope_yarn_corr_dims(params.n_dims, n_ctx_orig, params.freq_base, beta_fast, beta_slow, ramp);
         params.yarn_low = ramp[0];
         params.yarn_high = fmaxf(ramp[1], ramp[0] + MIN_YARN_RAMP);
     }
-    struct ggml_tensor draft = op_draft(GGML_OP_ROPE, a, b, c);
+    struct ggml_tensor draft = op_draft(op, a, b, c);
     memcpy(draft.op_params, &params, sizeof params);
     return draft;
 }
 
-struct ggml_tensor *ggml_rope_ext(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b,
-                                  struct ggml_tensor *c, int n_dims, int mode, int n_ctx_orig, float freq_base,
-                                  float freq_scale, float ext_factor, float attn_factor, float beta_fast,
-                                  float beta_slow) {
-    const struct rope_params params = {n_dims, mode, freq_base, freq_scale, ext_factor, attn_factor, 0, 0};
-    return op_finish(ctx, rope_draft(a, b, c, params, n_ctx_orig, beta_fast, beta_slow));
-}
+#define DEFINE_ROPE(suffix, op, in_place)                                                                              \
+    struct ggml_tensor *ggml_rope_multi##suffix(                                                                       \
+        struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b, struct ggml_tensor *c, int n_dims,     \
+        int sections[GGML_MROPE_SECTIONS], int mode, int n_ctx_orig, float freq_base, float freq_scale,                \
+        float ext_factor, float attn_factor, float beta_fast, float beta_slow) {                                       \
+        const struct rope_params params = {                                                                            \
+            n_dims, mode, freq_base, freq_scale, ext_factor, .attn_factor = attn_factor};                              \
+        return op_finish_in_place(ctx, rope_draft(op, a, b, c, params, sections, n_ctx_orig, beta_fast, beta_slow),    \
+                                  in_place);                                                                           \
+    }                                                                                                                  \
+    struct ggml_tensor *ggml_rope_ext##suffix(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b,  \
+                                              struct ggml_tensor *c, int n_dims, int mode, int n_ctx_orig,             \
+                                              float freq_base, float freq_scale, float ext_factor, float attn_factor,  \
+                                              float beta_fast, float beta_slow) {                                      \
+        return ggml_rope_multi##suffix(ctx, a, b, c, n_dims, NULL, mode, n_ctx_orig, freq_base, freq_scale,            \
+                                       ext_factor, attn_factor, beta_fast, beta_slow);                                 \
+    }
 
-struct ggml_tensor *ggml_rope_ext_inplace(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b,
-                                          struct ggml_tensor *c, int n_dims, int mode, int n_ctx_orig, float freq_base,
-                                          float freq_scale, float ext_factor, float attn_factor, float beta_fast,
-                                          float beta_slow) {
-    const struct rope_params params = {n_dims, mode, freq_base, freq_scale, ext_factor, attn_factor, 0, 0};
-    return op_finish_in_place(ctx, rope_draft(a, b, c, params, n_ctx_orig, beta_fast, beta_slow), true);
-}
-
-struct ggml_tensor *ggml_rope_ext_back(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b,
-                                       struct ggml_tensor *c, int n_dims, int mode, int n_ctx_orig, float freq_base,
-                                       float freq_scale, float ext_factor, float attn_factor, float beta_fast,
-                                       float beta_slow) {
-    const struct rope_params params = {n_dims, mode, freq_base, freq_scale, ext_factor, attn_factor, 0, 0};
-    struct ggml_tensor draft = rope_draft(a, b, c, params, n_ctx_orig, beta_fast, beta_slow);
-    draft.op = GGML_OP_ROPE_BACK;
-    return op_finish(ctx, draft);
-}
+DEFINE_ROPE(, GGML_OP_ROPE, false)
+DEFINE_ROPE(_inplace, GGML_OP_ROPE, true)
+DEFINE_ROPE(_back, GGML_OP_ROPE_BACK, false)
 
 struct ggml_tensor *ggml_rope(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b, int n_dims,
                               int mode) {

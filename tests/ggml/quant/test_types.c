@@ -77,11 +77,34 @@ static void wrong_arguments_are_errors(void **state) {
     assert_error(GGML_ERROR_INVALID, "not whole");
 }
 
+static void dot_products_and_validation_take_every_type(void **state) {
+    (void)state;
+    enum { N = 768 };
+    float ones[N], x[N], y[N], product;
+    for (int i = 0; i < N; i++) ones[i] = i % 3 ? 1 : -1;
+    for (enum ggml_type type = 0; type < GGML_TYPE_COUNT; type++) {
+        const struct ggml_type_traits_cpu *traits = ggml_get_type_traits_cpu(type);
+        assert_true(!traits->vec_dot == !ggml_get_type_traits(type)->to_float);
+        if (!traits->vec_dot || ggml_quantize_requires_imatrix(type) || type == GGML_TYPE_IQ1_M) continue;
+        traits->from_float(ones, x, N);
+        ggml_get_type_traits_cpu(traits->vec_dot_type)->from_float(ones, y, N);
+        traits->vec_dot(N, &product, 0, x, 0, y, 0, 1);
+        if (!(fabsf(product / N - 1) < 0.3F)) fail_msg("%s: got %g, want %d", ggml_type_name(type), product, N);
+        assert_ok(ggml_validate_row_data(type, x, ggml_row_size(type, N)));
+    }
+    ones[N - 1] = INFINITY;
+    assert_false(ggml_validate_row_data(GGML_TYPE_F32, ones, sizeof ones));
+    assert_error(GGML_ERROR_INVALID, "not finite");
+    assert_false(ggml_validate_row_data(GGML_TYPE_Q8_0, ones, 33));
+    assert_error(GGML_ERROR_INVALID, "not whole blocks");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(halves_widen_exactly_and_round_to_even),
         cmocka_unit_test(sizes_and_names),
         cmocka_unit_test(wrong_arguments_are_errors),
+        cmocka_unit_test(dot_products_and_validation_take_every_type),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -102,6 +102,28 @@ DEFINE_OP(rope, ggml_rope(ctx, x[0], x[1], p[N_DIMS], p[MODE]), rotated(x, p, i)
 DEFINE_OP(rope_ext, ggml_rope_ext(ctx, x[0], x[1], x[2], ROPE_ARGUMENTS), rotated(x, p, i))
 DEFINE_OP(rope_inplace, ggml_rope_ext_inplace(ctx, x[0], x[1], x[2], ROPE_ARGUMENTS), rotated(x, p, i))
 
+/* `axes` has a digit for each pair, and `steps` the power of the base that is its frequency. */
+static const struct {
+    int mode, n_dims, sections[GGML_MROPE_SECTIONS];
+    const char *axes, *steps;
+} multi[] = {
+    {GGML_ROPE_TYPE_MROPE, 16, {3, 2, 0, 1}, "00011300", "01234567"},
+    {GGML_ROPE_TYPE_IMROPE, 16, {4, 2, 1, 1}, "01201303", "01234567"},
+    {GGML_ROPE_TYPE_VISION, 8, {4, 4, 0, 0}, "00001111", "01230123"},
+};
+
+static double rotated_on_axes(arrays x, int row, const int64_t *i) {
+    if (i[0] >= 16) return at(x[0], i);
+    const int axis = multi[row].axes[i[0] % 8] - '0', step = multi[row].steps[i[0] % 8] - '0';
+    const double angle = x[1]->values[axis * x[0]->ne[2] + i[2]] * pow(100, -2.0 * step / multi[row].n_dims);
+    return at(x[0], i) * cos(angle) + (i[0] < 8 ? -1 : 1) * in_row(x[0], i, i[0] ^ 8) * sin(angle);
+}
+
+DEFINE_OP(rope_multi,
+          ggml_rope_multi(ctx, x[0], x[1], NULL, multi[(int)p[0]].n_dims, (int *)multi[(int)p[0]].sections,
+                          multi[(int)p[0]].mode, 0, 100, 1, 0, 1, 0, 0),
+          rotated_on_axes(x, p[0], i))
+
 /* clang-format off */
 #define PAGES(heads, kv_heads, key_type, key_size, value_type, value_size)                                             \
     {F32(key_size, heads, N_QUERIES), .filling = LOSSLESS},                                                            \
@@ -149,6 +171,9 @@ const struct op_case attention_cases[] = {
     /* An angle is a float, so its error grows with the position. */
     {OP(rope_ext), {{F32(64, 2, 4)}, {I32(4), .high = 4000}}, .p = {64, GGML_ROPE_TYPE_NORMAL, 10000, 0.25, 1, 1},
      .tolerance = 5e-4},
+    {OP(rope_multi), {{F32(18, 2, 3)}, {I32(12), .high = 20}}, .p = {0}},
+    {OP(rope_multi), {{F32(16, 2, 3)}, {I32(12), .high = 20}}, .p = {1}},
+    {OP(rope_multi), {{F32(16, 2, 3)}, {I32(12), .high = 20}}, .p = {2}},
     {OP(rope_inplace), {{F32(12, 2, 3)}, {I32(3), .high = 20}}, .p = {8, GGML_ROPE_TYPE_NEOX, 100, 1, 0, 1},
      NO_GRADIENT},
     {0},

@@ -46,6 +46,8 @@ UNARY(log, log(A))
 UNARY(sin, sin(A))
 UNARY(cos, cos(A))
 DEFINE_OP(leaky_relu, ggml_leaky_relu(ctx, x[0], p[0], false), A > 0 ? A : p[0] * A)
+DEFINE_OP(xielu, ggml_xielu(ctx, x[0], p[0], p[1], p[2], p[3]),
+          p[2] * A + (A > 0 ? log1p(exp(p[1])) * A * A : (p[2] + log1p(exp(p[0]))) * (expm1(fmin(A, p[3])) - A)))
 DEFINE_OP(fill, ggml_fill(ctx, x[0], p[0]), p[0])
 DEFINE_OP(add_cast, ggml_add_cast(ctx, x[0], x[1], p[0]), A + B)
 DEFINE_OP(add_id, ggml_add_id(ctx, x[0], x[1], x[2]), A + get(x[1], i[0], get(x[2], i[1], i[2], 0, 0), 0, 0))
@@ -95,6 +97,7 @@ const struct op_case elementwise_cases[] = {
     {OP(hardsigmoid), {WIDE}}, {OP(hardswish), {WIDE}}, {OP(sqr), {WIDE}}, {OP(sin), {WIDE}}, {OP(cos), {WIDE}},
     {OP(sqrt), {POSITIVE}}, {OP(log), {POSITIVE}},
     {OP(log), {{F32(5), VALUES(0, -1, 1, 1e-40, INFINITY)}}, NO_GRADIENT},
+    {OP(xielu), {{F32(19, 3)}}, .p = {0.8, -0.3, 0.5, -1e-6}},
     {OP(leaky_relu), {WIDE}, .p = {0.1}}, {OP(fill), {WIDE}, .p = {2.5}, NO_GRADIENT},
     {OP(relu), {{F16(19, 3)}}}, {OP(tanh), {{F32(19, 3), TRANSPOSED}}},
     {OP(add), {{F16(19, 3)}, {F32(19)}}}, {OP(mul), {{F32(19, 3)}, {F16(19)}}},

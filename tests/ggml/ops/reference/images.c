@@ -57,6 +57,26 @@ DEFINE_OP(im2col, ggml_im2col(ctx, x[0], x[1], WINDOW, true, p[6]),
 DEFINE_OP(im2col_1d, ggml_im2col(ctx, x[0], x[1], p[0], 0, p[1], 0, p[2], 0, false, GGML_TYPE_F32),
           signal_at(x[1], p, i[1], i[0] % x[0]->ne[0], i[0] / x[0]->ne[0], i[2]))
 
+/* Here p holds three strides, paddings and dilations, and the channels. */
+#define VOLUME_WINDOW p[0], p[1], p[2], p[3], p[4], p[5], p[6], p[7], p[8]
+
+static double voxel_at(arrays x, const double *p, const int64_t *place, int64_t tap_number, int64_t n) {
+    const struct index tap = index_in(x[0]->ne, tap_number);
+    return get(x[1], place[0] * p[0] - p[3] + tap.i[0] * p[6], place[1] * p[1] - p[4] + tap.i[1] * p[7],
+               place[2] * p[2] - p[5] + tap.i[2] * p[8], n * p[9] + tap.i[3]);
+}
+
+static double convolved_3d(arrays x, const double *p, const int64_t *i) {
+    const int64_t n_outputs = x[0]->ne[3] / (int64_t)p[9], size = count_of(x[0]->ne) / n_outputs;
+    return SUM(k, size, x[0]->values[i[3] % n_outputs * size + k] * voxel_at(x, p, i, k, i[3] / n_outputs));
+}
+
+DEFINE_OP(conv_3d, ggml_conv_3d_direct(ctx, x[0], x[1], VOLUME_WINDOW, p[9], 2, 3), convolved_3d(x, p, i))
+DEFINE_OP(im2col_3d, ggml_im2col_3d(ctx, x[0], x[1], p[9], VOLUME_WINDOW, GGML_TYPE_F32),
+          voxel_at(x, p, (int64_t[]){i[1], i[2], i[3] % 3}, i[0], i[3] / 3))
+DEFINE_OP(ssm_conv, ggml_ssm_conv(ctx, x[0], x[1]),
+          SUM(k, x[1]->ne[0], get(x[1], k, i[0], 0, 0) * get(x[0], i[1] + k, i[0], i[2], 0)))
+
 /* p holds the kind, the sizes, the strides and the paddings. */
 static double pooled(const struct array *x, const double *p, const int64_t *i, bool counts_padding) {
     double peak = -INFINITY, sum = 0, count = 0;
@@ -128,6 +148,10 @@ const struct op_case image_cases[] = {
      {2, 1, 1, 0, 1, 2, GGML_TYPE_F32}},
     {OP(im2col), {{F16(2, 2, 2)}, {F32(3, 3, 2)}}, {8, 2, 2}, {1, 1, 0, 0, 1, 1, GGML_TYPE_F16}},
     {OP(im2col_1d), {{F32(3, 2), .constant = true}, {F32(7, 2, 2)}}, {6, 4, 2}, {2, 1, 1}},
+    {OP(conv_3d), {{F32(3, 2, 2, 6)}, {F32(5, 4, 6, 4)}}, {3, 3, 3, 6}, {2, 1, 2, 1, 0, 1, 1, 1, 2, 2}},
+    {OP(im2col_3d), {{F32(3, 2, 2, 6), .constant = true}, {F32(5, 4, 6, 4)}}, {24, 3, 3, 6},
+     {2, 1, 2, 1, 0, 1, 1, 1, 2, 2}},
+    {OP(ssm_conv), {{F32(8, 5, 2)}, {F32(4, 5)}}, {5, 5, 2}},
 
     {OP(pool_1d), {{F32(9, 3)}}, {5, 3}, {GGML_OP_POOL_AVG, 3, 1, 2, 1, 1}},
     {OP(pool_1d), {{F32(9, 3)}}, {4, 3}, {GGML_OP_POOL_MAX, 2, 1, 2, 1, 0}},
