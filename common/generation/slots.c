@@ -107,6 +107,8 @@ struct slot *slots_acquire_at(struct slots *slots, struct slot *chosen, const st
     } else {
         copy_start(slots, best, slot, shared);
     }
+    /* What follows a checkpoint is evaluated as part of the prompt, in chunks that stall no other reply. */
+    slots_truncate(slots, slot, (size_t)llama_memory_seq_n_ready(slots->memory, slot->id));
     slot->busy = true;
     slots->n_busy++;
     return slot;

@@ -46,6 +46,10 @@ LLAMA_API void llama_memory_seq_div(llama_memory_t mem, llama_seq_id seq_id, lla
 LLAMA_API llama_pos llama_memory_seq_pos_min(llama_memory_t mem, llama_seq_id seq_id);
 LLAMA_API llama_pos llama_memory_seq_pos_max(llama_memory_t mem, llama_seq_id seq_id);
 
+/* How many of a sequence's first tokens the next decode need not recompute: all of them, unless the sequence was cut or
+ * copied where no recurrent state is kept. */
+LLAMA_API int32_t llama_memory_seq_n_ready(llama_memory_t mem, llama_seq_id seq_id);
+
 /* The pages in all, and those that no sequence uses. A sequence takes a page when its last is full or shared. */
 LLAMA_API int32_t llama_memory_n_pages(llama_memory_t mem);
 LLAMA_API int32_t llama_memory_n_free_pages(llama_memory_t mem);

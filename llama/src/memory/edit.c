@@ -234,6 +234,12 @@ llama_pos llama_memory_seq_pos_max(llama_memory_t mem, llama_seq_id seq_id) {
     return sequence ? sequence->last : -1;
 }
 
+int32_t llama_memory_seq_n_ready(llama_memory_t mem, llama_seq_id seq_id) {
+    const struct sequence *sequence = memory_sequence(mem, seq_id);
+    if (!sequence) return 0;
+    return mem->states.size > 0 ? states_reach(&mem->states, &mem->map, sequence) : sequence->length;
+}
+
 int32_t llama_memory_n_pages(llama_memory_t mem) { return mem ? mem->map.n_pages : 0; }
 
 int32_t llama_memory_n_free_pages(llama_memory_t mem) { return mem ? mem->map.n_free : 0; }
