@@ -10,9 +10,15 @@ static bool check_mask(const struct ggml_tensor *mask, int64_t n_keys, const str
                                   mask, queries, "disagree: a mask has a value for each key and a row for each query"));
 }
 
+static bool check_sinks(const struct ggml_tensor *sinks, const struct ggml_tensor *queries) {
+    return !sinks || (require_rows_of(sinks, GGML_TYPE_F32) &&
+                      require_pair(ggml_is_vector(sinks) && sinks->ne[0] == queries->ne[2], sinks, queries,
+                                   "differ in their heads"));
+}
+
 bool soft_max_rule(struct ggml_tensor *node) {
     const struct ggml_tensor *a = node->src[0];
-    return require_rows_of(a, GGML_TYPE_F32) && check_mask(node->src[1], a->ne[0], a);
+    return require_rows_of(a, GGML_TYPE_F32) && check_mask(node->src[1], a->ne[0], a) && check_sinks(node->src[2], a);
 }
 
 static struct ggml_tensor *soft_max(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *mask,
@@ -50,7 +56,7 @@ bool flash_attn_rule(struct ggml_tensor *node) {
                         "disagree in heads or batch") &&
            require_pair(divides(v->ne[2], q->ne[2]) && divides(v->ne[3], q->ne[3]), q, v,
                         "disagree in heads or batch") &&
-           check_mask(node->src[3], k->ne[1], q);
+           check_mask(node->src[3], k->ne[1], q) && check_sinks(node->src[4], q);
 }
 
 struct ggml_tensor *ggml_flash_attn_ext(struct ggml_context *ctx, struct ggml_tensor *q, struct ggml_tensor *k,
@@ -68,9 +74,7 @@ static bool require_op(const struct ggml_tensor *node, enum ggml_op op) {
 }
 
 static void add_sinks(struct ggml_tensor *node, enum ggml_op op, int place, struct ggml_tensor *sinks) {
-    if (require_op(node, op) && (!sinks || (require_rows_of(sinks, GGML_TYPE_F32) &&
-                                            require_pair(ggml_is_vector(sinks) && sinks->ne[0] == node->src[0]->ne[2],
-                                                         sinks, node->src[0], "differ in their heads")))) {
+    if (require_op(node, op) && check_sinks(sinks, node->src[0])) {
         node->src[place] = sinks;
     } else {
         tensor_mark_failed_write(node);

@@ -37,6 +37,7 @@ bool conv_rule(struct ggml_tensor *node) {
     const bool channels_agree =
         node->op == GGML_OP_CONV_2D ? taps.ne[2] == image.ne[2] : taps.ne[2] == 1 && taps.ne[3] == image.ne[2];
     int64_t places[2] = {0};
+    node->type = GGML_TYPE_F32;
     if (!require_weights(kernel) || !require_contiguous(kernel) || !require_type(input, GGML_TYPE_F32) ||
         !count_places(kernel, input, params, places) ||
         !require_pair(channels_agree, kernel, input, "differ in their channels"))
@@ -62,6 +63,7 @@ static bool shape_patches(struct ggml_tensor *patches, const struct ggml_tensor 
 }
 
 bool im2col_rule(struct ggml_tensor *node) {
+    node->type = GGML_TYPE_F32;
     return require_type(node->src[1], GGML_TYPE_F32) &&
            shape_patches(node, node->src[0], node->src[1], window_params_of(node));
 }
@@ -77,7 +79,6 @@ struct ggml_tensor *op_windows(struct ggml_context *ctx, enum ggml_op op, struct
                                struct ggml_tensor *input, struct window_params params) {
     if (input && input->type != GGML_TYPE_F32) input = op_dense_f32(ctx, input);
     struct ggml_tensor draft = op_draft(op, op == GGML_OP_IM2COL ? kernel : op_contiguous(ctx, kernel), input, NULL);
-    draft.type = GGML_TYPE_F32;
     memcpy(draft.op_params, &params, sizeof params);
     return op_finish(ctx, draft);
 }

@@ -8,7 +8,7 @@ bool region_rule(struct ggml_tensor *node) {
     struct ggml_tensor *a = node->src[0], *b = node->src[1];
     const struct region_params params = region_params_of(node);
     struct ggml_tensor region = {.type = a->type,
-                                 .nb = {a->nb[0], params.nb1, params.nb2, params.nb3},
+                                 .nb = {ggml_type_size(a->type), params.nb1, params.nb2, params.nb3},
                                  .view_src = a,
                                  .view_offs = params.offset};
     memcpy(region.ne, b->ne, sizeof region.ne);

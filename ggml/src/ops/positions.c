@@ -5,20 +5,22 @@
 #include <math.h>
 
 bool arange_rule(struct ggml_tensor *node) {
+    node->type = GGML_TYPE_F32;
+    set_shape(node, node->ne[0], 1, 1, 1);
     return node->ne[0] > 0 ||
            ggml_set_error(GGML_ERROR_INVALID, "the steps must lead from the start to the stop, and be fewer than 2^31");
 }
 
 struct ggml_tensor *ggml_arange(struct ggml_context *ctx, float start, float stop, float step) {
     const float count = ceilf((stop - start) / step);
-    struct ggml_tensor draft = {.op = GGML_OP_ARANGE, .type = GGML_TYPE_F32};
-    set_shape(&draft, count > 0 && count < 0x1p31F ? (int64_t)count : 0, 1, 1, 1);
+    struct ggml_tensor draft = {.op = GGML_OP_ARANGE, .ne = {count > 0 && count < 0x1p31F ? (int64_t)count : 0}};
     OP_SET_PARAMS(&draft, arange_params, start, step);
     return op_finish(ctx, draft);
 }
 
 bool timestep_rule(struct ggml_tensor *node) {
     const struct ggml_tensor *times = node->src[0];
+    set_shape(node, node->ne[0], times->ne[0], 1, 1);
     if (!ggml_is_vector(times) || timestep_params_of(node).max_period < 1)
         return ggml_set_error(GGML_ERROR_INVALID, "%s must be a vector, and max_period positive", TENSOR_TEXT(times));
     return require_rows_of(times, GGML_TYPE_F32);
@@ -27,7 +29,7 @@ bool timestep_rule(struct ggml_tensor *node) {
 struct ggml_tensor *ggml_timestep_embedding(struct ggml_context *ctx, struct ggml_tensor *timesteps, int dim,
                                             int max_period) {
     struct ggml_tensor draft = op_draft(GGML_OP_TIMESTEP_EMBEDDING, timesteps, NULL, NULL);
-    set_shape(&draft, dim, draft.ne[0], 1, 1);
+    draft.ne[0] = dim;
     OP_SET_PARAMS(&draft, timestep_params, max_period);
     return op_finish(ctx, draft);
 }
@@ -60,6 +62,7 @@ struct ggml_tensor *ggml_win_unpart(struct ggml_context *ctx, struct ggml_tensor
 
 bool rel_pos_rule(struct ggml_tensor *node) {
     const struct ggml_tensor *table = node->src[0];
+    set_shape(node, table->ne[0], node->ne[1], node->ne[2], 1);
     return require_contiguous_rows(table) &&
            require_pair(ggml_is_matrix(table) && node->ne[1] == node->ne[2] && table->ne[1] == 2 * node->ne[1] - 1,
                         table, node, "disagree: n keys need n queries and 2n - 1 rows");
@@ -67,7 +70,8 @@ bool rel_pos_rule(struct ggml_tensor *node) {
 
 struct ggml_tensor *ggml_get_rel_pos(struct ggml_context *ctx, struct ggml_tensor *a, int qh, int kh) {
     struct ggml_tensor draft = op_draft(GGML_OP_GET_REL_POS, a, NULL, NULL);
-    set_shape(&draft, draft.ne[0], kh, qh, 1);
+    draft.ne[1] = kh;
+    draft.ne[2] = qh;
     return op_finish(ctx, draft);
 }
 

@@ -7,6 +7,8 @@ bool shift_rule(struct ggml_tensor *node) {
     const struct ggml_tensor *a = node->src[0];
     const struct shift_params params = shift_params_of(node);
     if (ggml_is_quantized(a->type)) return ggml_set_error(GGML_ERROR_UNSUPPORTED, "%s is quantized", TENSOR_TEXT(a));
+    if (node->op == GGML_OP_REPEAT || node->op == GGML_OP_ROLL ? params.edge != EDGE_WRAP : params.edge > EDGE_MIRROR)
+        return ggml_set_error(GGML_ERROR_INVALID, "%u is not an edge of this op", (unsigned)params.edge);
     if (node->op == GGML_OP_REPEAT)
         return require_pair(ggml_can_repeat(a, node), a, node,
                             "disagree: whole copies of the first must fill the second");
