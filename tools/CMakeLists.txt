@@ -36,4 +36,11 @@ endforeach()
 target_include_directories(llama-server PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
 cria_add_tool(embedding)
 
+if(TARGET ggml-rpc)
+  add_executable(rpc-server rpc-server/main.c)
+  target_link_libraries(rpc-server PRIVATE common ggml)
+  add_dependencies(rpc-server ggml-rpc)
+  install(TARGETS rpc-server)
+endif()
+
 add_subdirectory(examples)

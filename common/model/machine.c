@@ -23,6 +23,7 @@ static const struct flag flags[] = {
      .negations = "-nr --no-repack", .env = "LLAMA_ARG_REPACK"},
     {"--profile", NULL, "print time, memory rate and multiply-add rate by op", FIELD(profile)},
     {"--list-devices", NULL, "print the devices and the instruction set in use", FIELD(list_devices)},
+    REMOTE_FLAGS(struct machine_options),
 };
 
 struct machine_options machine_options_default(void) {
@@ -49,6 +50,7 @@ static void list_devices(void) {
 
 bool machine_start(const struct machine_options *options) {
     llama_backend_init();
+    if (!remote_start(&options->remote)) return false;
     if (options->list_devices) {
         list_devices();
         exit(tool_finish(true));

@@ -1,13 +1,14 @@
 /* The flags about the machine that every program with a model shares: NUMA, repacking, devices and the profile. */
 #pragma once
 
-#include "flags/flags.h"
+#include "model/remote.h"
 
 struct machine_options {
     enum ggml_numa_strategy numa;
     bool repack;
     bool profile;
     bool list_devices;
+    struct remote_options remote;
 };
 
 struct machine_options machine_options_default(void);

@@ -30,6 +30,7 @@
 #include "ggml/paged.h"
 #include "ggml/recurrent.h"
 #include "ggml/reductions.h"
+#include "ggml/rpc.h"
 #include "ggml/sched.h"
 #include "ggml/tensor.h"
 #include "ggml/types.h"

@@ -2,6 +2,7 @@
  *
  * With arguments, BACKEND [PATTERN], it runs the cases whose names match on that backend's devices. */
 #include "reference/devices.h"
+#include "reference/lists.h"
 
 #include "cpu/kernels.h"
 #include "ops/table.h"
@@ -10,10 +11,6 @@
 #include <string.h>
 
 enum { GRAPH_SIZE = 256, MANY_THREADS = 3, MAX_CASES = 1024 };
-
-static const struct op_case *const lists[] = {attention_cases, recurrent_cases, elementwise_cases, layout_cases,
-                                              product_cases,   row_cases,       arrange_cases,     image_cases,
-                                              masked_cases,    training_cases};
 
 static ggml_backend_t backend;
 static bool op_was_run[GGML_OP_COUNT];

@@ -1,0 +1,2 @@
+/* A customary name for ggml.h. */
+#include "ggml.h"

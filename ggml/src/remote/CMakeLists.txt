@@ -1,0 +1,15 @@
+find_package(OpenSSL 3 QUIET)
+if(NOT OpenSSL_FOUND OR CMAKE_C_BYTE_ORDER STREQUAL BIG_ENDIAN)
+  return()
+endif()
+file(GLOB sources CONFIGURE_DEPENDS *.c driver/*.c worker/*.c)
+cria_add_backend_module(rpc REG rpc_module_reg SOURCES ${sources} transport/tcp.c transport/tls.c
+  LIBRARIES OpenSSL::SSL ${CMAKE_DL_LIBS})
+
+find_package(MPI QUIET COMPONENTS C)
+if(MPI_C_FOUND AND BUILD_SHARED_LIBS)
+  add_library(ggml-rpc-mpi MODULE transport/mpi.c)
+  target_include_directories(ggml-rpc-mpi PRIVATE ${ggml_SOURCE_DIR}/src)
+  target_link_libraries(ggml-rpc-mpi PRIVATE ggml MPI::MPI_C Threads::Threads)
+  install(TARGETS ggml-rpc-mpi LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+endif()

@@ -1,0 +1,5 @@
+set(needs ggml-rpc-internal)
+if(name STREQUAL ggml-remote-ops)
+  file(GLOB cases CONFIGURE_DEPENDS ggml/ops/reference/*.c)
+  list(APPEND parts ${cases})
+endif()
