@@ -6,6 +6,7 @@
 
 #include "cpu/kernels.h"
 #include "ops/table.h"
+#include "support/gpus.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -97,11 +98,10 @@ int main(int argc, char **argv) {
         }
     }
     if (argc == 1) tests[n_tests++] = (struct CMUnitTest)cmocka_unit_test(every_op_has_a_case);
-    if (argc > 1) ggml_backend_load_all();
     if (argc > 2) cmocka_set_test_filter(argv[2]);
 
-    ggml_backend_reg_t reg = argc > 1 ? ggml_backend_reg_by_name(argv[1]) : ggml_backend_cpu_reg();
-    if (ggml_backend_reg_dev_count(reg) == 0) return TEST_SKIPPED;
+    ggml_backend_reg_t reg = argc > 1 ? test_register_gpu(argv[1]) : ggml_backend_cpu_reg();
+    if (!reg) return TEST_SKIPPED;
     int n_failed = 0;
     for (size_t i = 0; i < ggml_backend_reg_dev_count(reg); i++) {
         backend = ggml_backend_dev_init(ggml_backend_reg_dev_get(reg, i), NULL);

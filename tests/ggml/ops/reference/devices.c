@@ -1,5 +1,7 @@
 #include "devices.h"
 
+#include "ops/params.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -46,12 +48,18 @@ static double least_tolerance(ggml_backend_t backend, struct ggml_cgraph *graph)
     return 0;
 }
 
+/* Rotation on several axes is optional too. */
+static bool is_optional(const struct ggml_tensor *node) {
+    if (node->op == GGML_OP_ROPE) return rope_params_of(node).mode > GGML_ROPE_TYPE_NEOX;
+    return is_among(node->op, optional_ops, GGML_COUNTOF(optional_ops));
+}
+
 static bool is_supported(const struct trial *trial, ggml_backend_t backend, struct ggml_cgraph *graph) {
     bool has_all = true;
     for (int i = 0; i < ggml_graph_n_nodes(graph); i++) {
         const struct ggml_tensor *node = ggml_graph_node(graph, i);
         if (ggml_backend_supports_op(backend, node)) continue;
-        if (!is_among(node->op, optional_ops, GGML_COUNTOF(optional_ops)))
+        if (!is_optional(node))
             test_fail("%s: %s lacks %s", trial->label, ggml_backend_name(backend), ggml_op_desc(node));
         has_all = false;
     }
