@@ -1,17 +1,6 @@
 /* Lowers convolution, pooling and resizing. */
 #include "gpu/table.h"
 
-/* Inserts a dimension of size 1, and drops the last. */
-static struct gpu_view with_unit_dimension(struct gpu_view view, int inserted) {
-    for (int dim = GGML_MAX_DIMS - 1; dim > inserted; dim--) {
-        view.ne[dim] = view.ne[dim - 1];
-        view.nb[dim] = view.nb[dim - 1];
-    }
-    view.ne[inserted] = 1;
-    view.nb[inserted] = 0;
-    return view;
-}
-
 struct gpu_window_args gpu_window_args_of(const struct gpu_chain *chain) {
     const struct ggml_tensor *node = chain->node, *kernel = node->src[0];
     const struct window_params params = window_params_of(node);
@@ -30,11 +19,8 @@ struct gpu_window_args gpu_window_args_of(const struct gpu_chain *chain) {
         .result = chain->result,
     };
     if (params.is_2d) return args;
-    const int height_dim = node->op == GGML_OP_IM2COL ? 2 : 1;
-    args.image = with_unit_dimension(args.image, 1);
-    args.result.to = with_unit_dimension(args.result.to, height_dim);
-    for (struct gpu_step *step = args.result.steps; step < args.result.steps + args.result.n_steps; step++)
-        step->operand = with_unit_dimension(step->operand, height_dim);
+    args.image = gpu_with_unit_dimension(args.image, 1);
+    gpu_insert_unit_dimension(&args.result, node->op == GGML_OP_IM2COL ? 2 : 1);
     return args;
 }
 

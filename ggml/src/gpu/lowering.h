@@ -45,6 +45,10 @@ struct gpu_view gpu_view_of(const struct ggml_tensor *tensor);
 /* Contiguous values of a type that is not quantized. */
 struct gpu_view gpu_dense_view(uint64_t data, enum ggml_type type, const uint32_t ne[4]);
 
+/* These insert a dimension of size 1, and drop the last. */
+struct gpu_view gpu_with_unit_dimension(struct gpu_view view, int inserted);
+void gpu_insert_unit_dimension(struct gpu_result *result, int inserted);
+
 static inline int64_t gpu_row_count(struct gpu_view view) { return (int64_t)view.ne[1] * view.ne[2] * view.ne[3]; }
 static inline int64_t gpu_value_count(struct gpu_view view) { return view.ne[0] * gpu_row_count(view); }
 

@@ -23,7 +23,7 @@ union gpu_args {
     struct gpu_resize_args resize;
     struct gpu_product_args product;
     struct gpu_attention_args attention;
-    char own[2048]; /* for a struct of the backend's */
+    char own[2304]; /* for a struct of the backend's */
 };
 
 struct gpu_launch {

@@ -40,3 +40,19 @@ struct gpu_view gpu_raw_view(struct gpu_view view) {
     view.type = type;
     return view;
 }
+
+struct gpu_view gpu_with_unit_dimension(struct gpu_view view, int inserted) {
+    for (int dim = GGML_MAX_DIMS - 1; dim > inserted; dim--) {
+        view.ne[dim] = view.ne[dim - 1];
+        view.nb[dim] = view.nb[dim - 1];
+    }
+    view.ne[inserted] = 1;
+    view.nb[inserted] = 0;
+    return view;
+}
+
+void gpu_insert_unit_dimension(struct gpu_result *result, int inserted) {
+    result->to = gpu_with_unit_dimension(result->to, inserted);
+    for (struct gpu_step *step = result->steps; step < result->steps + result->n_steps; step++)
+        step->operand = gpu_with_unit_dimension(step->operand, inserted);
+}

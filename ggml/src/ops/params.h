@@ -10,6 +10,7 @@
 
 #include "ggml.h"
 
+#include <assert.h>
 #include <string.h>
 
 struct scale_params {
@@ -167,7 +168,7 @@ struct scan_params {
 #define DEFINE_PARAMS_GETTER(getter, tag)                                                                              \
     static inline struct tag getter(const struct ggml_tensor *node) {                                                  \
         struct tag params;                                                                                             \
-        _Static_assert(sizeof params <= GGML_MAX_OP_PARAMS, "the parameters must fit in a tensor");                    \
+        static_assert(sizeof params <= GGML_MAX_OP_PARAMS, "the parameters must fit in a tensor");                     \
         memcpy(&params, node->op_params, sizeof params);                                                               \
         return params;                                                                                                 \
     }
