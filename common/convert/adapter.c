@@ -11,6 +11,8 @@
 
 #define SETTINGS_FILE "adapter_config.json"
 
+enum { HALVES = TENSOR_FIRST_HALF | TENSOR_SECOND_HALF };
+
 bool convert_is_adapter(const char *folder) { return folder_holds(folder, SETTINGS_FILE); }
 
 static uint32_t base_count(const struct llama_model *base, const char *arch, const char *name, uint32_t fallback) {
@@ -30,8 +32,8 @@ static bool describe_base(struct model_config *config, const struct llama_model 
                                  base_count(base, arch, "embedding_length", 1) / sizes[DIM_HEADS]);
     sizes[DIM_EXPERTS] = base_count(base, arch, "expert_count", 1);
     sizes[DIM_STATE] = base_count(base, arch, "ssm.state_size", 1);
-    sizes[DIM_GROUPS] = base_count(base, arch, "ssm.group_count", 1);
-    sizes[DIM_INNER_HEADS] = base_count(base, arch, "ssm.time_step_rank", 1);
+    sizes[DIM_GROUPS] = base_count(base, arch, "ssm.group_count", GGML_MAX(sizes[DIM_HEADS] / sizes[DIM_KV_HEADS], 1));
+    sizes[DIM_INNER_HEADS] = base_count(base, arch, "ssm.time_step_rank", sizes[DIM_HEADS]);
     sizes[DIM_GROUP] = base_count(base, arch, "ssm.inner_size", 1) / sizes[DIM_GROUPS];
     config->n_blocks = GGML_MIN(base_count(base, arch, "block_count", 1), CONFIG_MAX_BLOCKS);
     config->blocks = ggml_heap_alloc(config->n_blocks, sizeof *config->blocks);
@@ -39,7 +41,10 @@ static bool describe_base(struct model_config *config, const struct llama_model 
 }
 
 /* Rows that are picked out of a fused source are fewer than it has. */
-static int64_t gathered_rows(const struct model_config *config, enum tensor_layout layout, int64_t stored) {
+static int64_t gathered_rows(const struct model_config *config, const struct tensor_rule *rule, int64_t stored) {
+    const enum tensor_layout layout = rule->layout;
+    if (rule->part != PART_ALL && layout != LAYOUT_PLAIN) return config_size(config, OUTSIDE_BLOCKS, rule->rows);
+    if (rule->traits & HALVES) return stored / 2;
     const int64_t n_gates = (int64_t)config->sizes[DIM_GROUP] * config->sizes[DIM_GROUPS];
     return layout == LAYOUT_DELTA_GATES ? n_gates : layout == LAYOUT_DELTA_QKV ? stored - n_gates : stored;
 }
@@ -57,8 +62,10 @@ static bool plan_factor(struct plan *plan, const struct tensor_rule *rule, int b
 
     const bool is_table = fnmatch("*.lora_embedding_A", stored->name, 0) == 0;
     if (is_b == (rule->layout == LAYOUT_VALUE_COLUMNS)) site.rule.layout = LAYOUT_PLAIN;
-    site.rule.traits = is_table ? TENSOR_TRANSPOSED : is_b ? rule->traits & TENSOR_ROTARY : 0;
-    site.rows = gathered_rows(plan->config, site.rule.layout, stored->shape[is_table]);
+    const unsigned of_outputs = is_numbered ? TENSOR_ROTARY : TENSOR_ROTARY | HALVES;
+    site.rule.traits =
+        is_table ? TENSOR_TRANSPOSED : rule->traits & (IN_ENCODER | IN_DECODER | (is_b ? of_outputs : 0));
+    site.rows = gathered_rows(plan->config, &site.rule, stored->shape[is_table]);
     site.columns = stored->shape[!is_table];
     return site_plan(plan, &site);
 }

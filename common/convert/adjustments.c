@@ -2,10 +2,6 @@
 
 #include "convert/settings.h"
 
-static bool set_float(struct model_config *config, const char *key, double value) {
-    return config_set_key(config, key, json_real(value));
-}
-
 static double rope_parameter(const struct model_config *config, const char *key) {
     return json_number_value(setting(setting(config->settings, "rope_parameters"), key));
 }
@@ -13,8 +9,8 @@ static double rope_parameter(const struct model_config *config, const char *key)
 bool describe_mistral3(struct model_config *config) {
     const double weight = rope_parameter(config, "mscale_all_dim");
     config->rope.implied_magnitude /= rope_yarn_gain(&config->rope, weight);
-    return set_float(config, "rope.scaling.yarn_log_multiplier", weight) &&
-           set_float(config, "attention.temperature_scale", rope_parameter(config, "llama_4_scaling_beta"));
+    return config_set_float(config, "rope.scaling.yarn_log_multiplier", weight) &&
+           config_set_float(config, "attention.temperature_scale", rope_parameter(config, "llama_4_scaling_beta"));
 }
 
 bool check_rope_period(struct model_config *config) {
@@ -56,9 +52,9 @@ bool describe_gemma(struct model_config *config) {
     return setting_positive(root, "query_pre_attn_scalar", SETTING_REQUIRED, &scalar) &&
            setting_positive(root, "attn_logit_softcapping", 0, &score_cap) &&
            setting_positive(root, "final_logit_softcapping", 0, &logit_cap) &&
-           set_float(config, "attention.scale", 1 / sqrt(scalar)) &&
-           set_float(config, "attn_logit_softcapping", score_cap) &&
-           set_float(config, "final_logit_softcapping", logit_cap);
+           config_set_float(config, "attention.scale", 1 / sqrt(scalar)) &&
+           config_set_float(config, "attn_logit_softcapping", score_cap) &&
+           config_set_float(config, "final_logit_softcapping", logit_cap);
 }
 
 /* Newer settings list each block that differs, under its number with leading zeros. */
@@ -107,7 +103,10 @@ bool describe_gemma4(struct model_config *config) {
         if (i >= n_owners && json_is_true(setting(root, "use_double_wide_mlp"))) block->n_ff = 2 * sizes[DIM_FFN];
         json_array_append(pattern, json_boolean(block->slides));
     }
+    /* Without this key llama.cpp caps the logits at 30. */
+    const bool has_cap = setting(root, "final_logit_softcapping");
     return config_set_key(config, "attention.sliding_window_pattern", pattern) &&
+           (has_cap || config_set_float(config, "final_logit_softcapping", 0)) &&
            tabulate_proportional_rope(config, head_size) &&
            config_set_count(config, "attention.key_length", head_size) &&
            config_set_count(config, "attention.value_length", head_size) &&
@@ -154,7 +153,7 @@ bool describe_deepseek(struct model_config *config) {
            config_set_count(config, "attention.value_length", sizes[DIM_KV_RANK]) &&
            config_set_count(config, "attention.key_length_mla", sizes[DIM_HEAD]) &&
            config_set_count(config, "attention.value_length_mla", sizes[DIM_VALUE_HEAD]) &&
-           set_float(config, "rope.scaling.yarn_log_multiplier", 0.1 * rope_parameter(config, "mscale_all_dim"));
+           config_set_float(config, "rope.scaling.yarn_log_multiplier", 0.1 * rope_parameter(config, "mscale_all_dim"));
 }
 
 bool describe_falcon(struct model_config *config) {
@@ -167,13 +166,41 @@ bool describe_falcon(struct model_config *config) {
     return setting_count(root, "num_kv_heads", sizes[DIM_HEADS], sizes[DIM_HEADS], &sizes[DIM_KV_HEADS]);
 }
 
-/* Its positions start after the padding token's id. */
-bool describe_roberta(struct model_config *config) {
-    const json_int_t padding = json_integer_value(setting(config->settings, "pad_token_id"));
-    if (padding < 0 || padding >= config->sizes[DIM_CONTEXT] - 1) {
-        return ggml_set_error(GGML_ERROR_INVALID, "pad_token_id leaves no position");
-    }
-    config->n_skipped_positions = padding + 1;
-    config->sizes[DIM_CONTEXT] -= config->n_skipped_positions;
+/* Baichuan 2 is known by its vocabulary, or by a loss that the first did not have. */
+bool describe_baichuan(struct model_config *config) {
+    enum { SECOND_VOCABULARY = 125696 };
+    config->has_unit_head = config->sizes[DIM_VOCAB] == SECOND_VOCABULARY || setting(config->settings, "z_loss_weight");
+    return true;
+}
+
+bool describe_codeshell(struct model_config *config) {
+    uint32_t *sizes = config->sizes;
+    if (!json_is_true(setting(config->settings, "group_query_attention"))) return true;
+    return setting_count(config->settings, "num_query_groups", 1, sizes[DIM_HEADS], &sizes[DIM_KV_HEADS]) &&
+           (sizes[DIM_HEADS] % sizes[DIM_KV_HEADS] == 0 ||
+            ggml_set_error(GGML_ERROR_INVALID, "the heads do not form num_query_groups even groups"));
+}
+
+bool describe_minicpm(struct model_config *config) {
+    double depth, base_width;
+    return setting_positive(config->settings, "scale_depth", SETTING_REQUIRED, &depth) &&
+           setting_positive(config->settings, "dim_model_base", SETTING_REQUIRED, &base_width) &&
+           config_set_float(config, "residual_scale", depth / sqrt(config->n_blocks)) &&
+           config_set_float(config, "logit_scale", config->sizes[DIM_WIDTH] / base_width);
+}
+
+/* Its query heads take the KV heads in turn, so they are dealt out as a delta net's value heads are. */
+bool describe_plamo(struct model_config *config) {
+    uint32_t *sizes = config->sizes;
+    if (!setting_count(config->settings, "n_shared_head", SETTING_REQUIRED, sizes[DIM_HEADS], &sizes[DIM_GROUPS]))
+        return false;
+    sizes[DIM_INNER_HEADS] = sizes[DIM_HEADS];
+    sizes[DIM_KV_HEADS] = sizes[DIM_HEADS] / sizes[DIM_GROUPS];
+    return sizes[DIM_HEADS] % sizes[DIM_GROUPS] == 0 ||
+           ggml_set_error(GGML_ERROR_INVALID, "num_attention_heads is not a multiple of n_shared_head");
+}
+
+bool describe_refact(struct model_config *config) {
+    config->sizes[DIM_FFN] = GGML_PAD(8 * config->sizes[DIM_WIDTH] / 3, 256);
     return true;
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "convert/adjustments.h"
+#include "convert/settings.h"
 
 #define JSON(...) #__VA_ARGS__
 
@@ -48,6 +49,13 @@
 #define QWEN_HYBRID_BLOCK literal_norms, gated_attention, head_norms
 #define QWEN35 QWEN_HYBRID, \
     .defaults = USUAL(32768, 1e-6, 1e4, "head_dim": 256, "partial_rotary_factor": 0.25, "mrope_section": [11, 11, 10])
+#define RWKV(model, blocks) .layer_norm = true, NAMES(model, blocks, "embeddings"), .outer = {rwkv_outer}
+#define T5 .adjust = describe_t5, .prefix = "", .block_prefix = "block", .embedding = "shared|encoder.embed_tokens", \
+    .outer = {t5_final_norms}, .block = {t5_blocks}, \
+    .defaults = TIED(512, 1e-6, 1e4, "head_dim": 64, "relative_attention_num_buckets": 32, "decoder_start_token_id": 0), \
+    .accepted = JSON({"feed_forward_proj": ["relu", "gated-gelu"], "relative_attention_max_distance": [128]})
+#define NOMIC_SETTINGS(...) "{" #__VA_ARGS__ ", \"prenorm\": [false], \"rotary_emb_fraction\": [1], " \
+    "\"rotary_emb_interleaved\": [false]}"
 #define MAMBA NAMES("backbone", "layers", "embeddings|embedding"), .outer = {final_norm}
 
 static const struct convert_arch archs[] = {
@@ -93,7 +101,7 @@ static const struct convert_arch archs[] = {
      .accepted = SILU("use_sliding_window": [false], "decoder_sparse_step": [1], "mlp_only_layers": [[]]),
      .counts = JSON({"expert_weights_norm": "norm_topk_prob"})},
 
-    {"qwen3", "qwen3", .rotary = ROTARY_HALVES, LLAMA_NAMES, .block = {LLAMA_BLOCK, head_norms},
+    {"qwen3", "qwen3", .rotary = ROTARY_HALVES, .may_rerank = true, LLAMA_NAMES, .block = {LLAMA_BLOCK, head_norms},
      .defaults = USUAL(32768, 1e-6, 1e4, "head_dim": 128),
      .accepted = SILU("use_sliding_window": [false], "attention_bias": [false])},
 
@@ -119,6 +127,16 @@ static const struct convert_arch archs[] = {
     {"mamba2", "mamba2", .adjust = describe_mamba2, MAMBA, .block = {mamba2_block},
      .defaults = USUAL(1048576, 1e-5, 1e4, "num_attention_heads": 1, "head_dim": 64, "conv_kernel": 4, "state_size": 128),
      .accepted = SILU("time_step_limit": [[0.0, {"__float__": "Infinity"}]])},
+
+    {"rwkv6", "rwkv6", .adjust = describe_rwkv6, RWKV("rwkv", "blocks"), .block = {rwkv6_block},
+     .defaults = USUAL(1048576, 1e-5, 1e4, "num_attention_heads": 1, "head_dim": 1, "head_size": 64),
+     .accepted = JSON({"head_size_divisor": [8]})},
+    {"rwkv7", "rwkv7", .adjust = describe_rwkv7, RWKV("model", "layers"), .block = {rwkv7_block},
+     .defaults = USUAL(1048576, 1e-5, 1e4, "num_attention_heads": 1, "head_dim": 64),
+     .accepted = JSON({"attn": [], "hidden_act": ["sqrelu"], "norm_first": [true]})},
+
+    {"t5|mt5|umt5", "t5encoder", .is_marked = is_encoder_model, T5, .is_encoder = true},
+    {"t5|mt5|umt5", "t5", T5, .counts = JSON({"decoder_start_token_id": "decoder_start_token_id"})},
 
     {"gemma", "gemma", GEMMA, .offset_norms = true, LLAMA_NAMES, .block = {LLAMA_BLOCK},
      .defaults = TIED(8192, 1e-6, 1e4, "head_dim": 256)},
@@ -233,6 +251,55 @@ static const struct convert_arch archs[] = {
      .floats = JSON({"attention.max_alibi_bias": "alibi_bias_max", "attention.clamp_kqv": "clip_qkv",
                      "attention.scale": "softmax_scale"})},
 
+    {"baichuan", "baichuan", .adjust = describe_baichuan, .rotary = ROTARY_PERMUTED, LLAMA_NAMES,
+     .block = {llama_norms, baichuan_attention, gated_ffn}, .defaults = BASICS(4096, 1e-6, 1e4), .accepted = ONLY_SILU},
+
+    {"xverse", "xverse", .rotary = ROTARY_PERMUTED, LLAMA_NAMES, .block = {LLAMA_BLOCK},
+     .defaults = BASICS(8192, 1e-6, 1e4), .accepted = ONLY_SILU},
+
+    {"internlm2", "internlm2", .rotary = ROTARY_PERMUTED, .dynamic_rope = true, NAMES("model", "layers", "tok_embeddings"),
+     .outer = {final_norm}, .block = {internlm2_block, gated_ffn},
+     .defaults = BASICS(2048, 1e-6, 1e4), .accepted = ONLY_SILU},
+
+    {"minicpm", "minicpm", .adjust = describe_minicpm, .rotary = ROTARY_PERMUTED, .long_rope = true, .dynamic_rope = true,
+     LLAMA_NAMES, .block = {LLAMA_BLOCK}, .accepted = ONLY_SILU,
+     .defaults = TIED(2048, 1e-6, 1e4, "scale_emb": 1, "scale_depth": 1, "dim_model_base": 1),
+     .floats = JSON({"embedding_scale": "scale_emb"})},
+
+    {"orion", "orion", .rotary = ROTARY_HALVES, .layer_norm = true, LLAMA_NAMES, .block = {LLAMA_BLOCK},
+     .defaults = BASICS(4096, 1e-5, 1e4), .accepted = ONLY_SILU},
+
+    {"plamo", "plamo", .adjust = describe_plamo, .rotary = ROTARY_HALVES, NAMES("model", "layers.layers", "embed_tokens"),
+     .outer = {final_norm}, .block = {plamo_block, gated_ffn},
+     .defaults = USUAL(4096, 1e-6, 1e4, "n_shared_head": 8), .accepted = ONLY_SILU},
+
+    {"qwen", "qwen", .rotary = ROTARY_HALVES, NAMES("transformer", "h", "wte"), .outer = {final_norm},
+     .block = {gpt_norms, fused_attention, qwen_ffn},
+     .defaults = BASICS(8192, 1e-6, 1e4), .accepted = JSON({"scale_attn_weights": [true]})},
+
+    {"gpt_refact", "refact", .adjust = describe_refact, NAMES("transformer", "h", "wte"), .outer = {final_norm},
+     .block = {gpt_norms, refact_block},
+     .defaults = USUAL(4096, 1e-5, 1e4, "num_key_value_heads": 1), .accepted = JSON({"multi_query": [true]})},
+
+    {"codeshell|kclgpt", "codeshell", .adjust = describe_codeshell, .rotary = ROTARY_HALVES, .layer_norm = true,
+     .has_gelu = true, NAMES("transformer", "h", "wte"), .outer = {final_norm},
+     .block = {gpt_norms, fused_attention, plain_ffn}, .defaults = TIED(8192, 1e-5, 1e4, "group_query_attention": true),
+     .accepted = GELU("position_embedding_type": ["rope"], "scale_attn_weights": [true])},
+
+    {"grok", "grok", .rotary = ROTARY_HALVES, .experts = true, NAMES("transformer", "decoder_layer", "in_out_embed"),
+     .outer = {final_norm}, .block = {grok_block}, .defaults = TIED(8192, 1e-5, 1e4, "num_experts_per_tok": 2),
+     .accepted = "{}",
+     .floats = JSON({"embedding_scale": "embedding_multiplier_scale", "logit_scale": "output_multiplier_scale",
+                     "attention.output_scale": "attn_output_multiplier", "attn_logit_softcapping": "max_attn_value"})},
+
+    {"neobert", "neo-bert", .adjust = describe_neo_bert, .is_encoder = true, .rotary = ROTARY_ADJACENT,
+     NAMES("model", "transformer_encoder", "encoder"), .outer = {neo_bert_final_norm}, .block = {neo_bert_block},
+     .defaults = BASICS(4096, 1e-5, 1e4), .accepted = "{}"},
+
+    {"bert", "jina-bert-v2", .is_marked = has_alibi, BERT("bert", "encoder.layer"), .block = {bert_attention, jina_block},
+     .defaults = USUAL(8192, 1e-12, 1e4, "type_vocab_size": 2, "hidden_act": "gelu", "feed_forward_type": "original"),
+     .accepted = GELU("feed_forward_type": ["geglu"])},
+
     {"bert", "bert", BERT("bert", "encoder.layer"), .block = {bert_attention, bert_norms, plain_ffn},
      .defaults = USUAL(512, 1e-12, 1e4, "type_vocab_size": 2, "hidden_act": "gelu"),
      .accepted = GELU("position_embedding_type": ["absolute"], "is_decoder": [false])},
@@ -246,10 +313,14 @@ static const struct convert_arch archs[] = {
      .defaults = USUAL(512, 1e-12, 1e4, "hidden_act": "gelu", "relu_pooler": true), .accepted = ONLY_GELU,
      .counts = JSON({"cria.relu_pooler": "relu_pooler"})},
 
+    {"nomic_bert", "nomic-bert-moe", .is_marked = has_expert_period, .adjust = describe_nomic_experts, .experts = true,
+     BERT("bert", "encoder.layers"), .rotary = ROTARY_HALVES, .block = {fused_attention, bert_norms, nomic_experts},
+     .defaults = USUAL(2048, 1e-5, 1e4, "type_vocab_size": 1),
+     .accepted = NOMIC_SETTINGS("hidden_act": ["gelu"], "moe_normalize_expert_weights": [false], "num_shared_experts": [0])},
+
     {"nomic_bert", "nomic-bert", BERT("bert", "encoder.layers"), .rotary = ROTARY_HALVES,
      .block = {fused_attention, bert_norms, nomic_ffn}, .defaults = USUAL(2048, 1e-12, 1e3, "type_vocab_size": 2),
-     .accepted = JSON({"hidden_act": ["silu", "swiglu"], "prenorm": [false], "rotary_emb_fraction": [1],
-                       "rotary_emb_interleaved": [false]})},
+     .accepted = NOMIC_SETTINGS("hidden_act": ["silu", "swiglu"])},
 
     {"jina_embeddings_v3", "jina-bert-v3", BERT("roberta", "encoder.layers"), .rotary = ROTARY_HALVES,
      .block = {fused_attention, bert_norms, plain_ffn},
@@ -265,9 +336,17 @@ static bool lists(const char *names, const char *name) {
     }
 }
 
-const struct convert_arch *convert_find_arch(const char *model_type) {
+const struct convert_arch *convert_find_arch(const json_t *settings) {
+    const char *model_type = json_string_value(setting(settings, "model_type"));
+    /* MiniCPM's first checkpoints name only their class. */
+    if (!model_type && setting(settings, "dim_model_base")) model_type = "minicpm";
+    if (!model_type) {
+        ggml_set_error(GGML_ERROR_INVALID, "model_type is missing");
+        return NULL;
+    }
     for (size_t i = 0; i < GGML_COUNTOF(archs); i++) {
-        if (lists(archs[i].model_types, model_type)) return &archs[i];
+        if (lists(archs[i].model_types, model_type) && (!archs[i].is_marked || archs[i].is_marked(settings)))
+            return &archs[i];
     }
     ggml_set_error(GGML_ERROR_UNSUPPORTED, "unknown architecture '%.100s'; --list-architectures names the known ones",
                    model_type);

@@ -1,6 +1,8 @@
 /* The model families that convert, as rows of a table. */
 #pragma once
 
+#include <jansson.h>
+
 #include "convert/rules.h"
 #include "ggml.h"
 
@@ -17,6 +19,9 @@ struct convert_arch {
     const char *model_types; /* in config.json, separated by '|' */
     const char *name;        /* in GGUF */
 
+    /* Where several rows have a model type, the first is taken whose mark the settings have, or that has none. */
+    bool (*is_marked)(const json_t *settings);
+
     /* JSON objects */
     const char *defaults; /* what transformers assumes for settings that config.json leaves out */
     const char *accepted; /* for settings that GGUF cannot express, the values that it implies */
@@ -27,11 +32,12 @@ struct convert_arch {
 
     enum rotary_pairs rotary;
     bool partial_rotary, long_rope, proportional_rope, unrounded_yarn;
+    bool dynamic_rope; /* is accepted, as it changes nothing within the trained length */
     bool layer_norm;   /* instead of RMS norm */
     bool offset_norms; /* are applied as 1 + weight */
     bool has_gelu;     /* "gelu" then means the exact form */
     bool experts;
-    bool is_encoder;
+    bool is_encoder, may_rerank;
     bool sliding_window;           /* the setting of that name counts */
     uint32_t full_attention_every; /* which blocks are spared it, unless the settings say */
 
@@ -46,8 +52,8 @@ static inline struct tensor_rule embedding_rule(const struct convert_arch *arch)
     return (struct tensor_rule){"token_embd", arch->embedding, DIM_VOCAB, DIM_WIDTH, .traits = 0};
 }
 
-/* Returns NULL, with an error, if there is no such row. */
-const struct convert_arch *convert_find_arch(const char *model_type);
+/* Returns NULL, with an error, if no row fits these normalised settings. */
+const struct convert_arch *convert_find_arch(const json_t *settings);
 
 /* NULL past the last row. */
 const struct convert_arch *convert_arch_at(size_t index);

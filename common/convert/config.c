@@ -7,6 +7,7 @@
 #include "convert/json_file.h"
 #include "convert/pooling.h"
 #include "convert/settings.h"
+#include "convert/unpacking.h"
 
 int64_t config_size(const struct model_config *config, int block, enum model_dim dim) {
     const uint32_t *sizes = config->sizes;
@@ -24,6 +25,7 @@ int64_t config_size(const struct model_config *config, int block, enum model_dim
     case DIM_QKV: return (sizes[DIM_HEADS] + 2 * n_kv_heads) * head;
     case DIM_FFN: return n_ff;
     case DIM_GATE_AND_UP: return 2 * n_ff;
+    case DIM_HALF_FFN: return n_ff / 2;
     case DIM_BLOCK_INPUTS: return (int64_t)sizes[DIM_BLOCK_INPUT] * config->n_blocks;
     default: return sizes[dim];
     }
@@ -156,21 +158,16 @@ static bool read_settings(struct model_config *config) {
     json_t *root = config->settings;
     const bool wrapper_ties = json_is_true(setting(root, "tie_word_embeddings"));
     if (!settings_normalise(root)) return false;
-    const char *model_type = json_string_value(setting(root, "model_type"));
-    if (!model_type) return ggml_set_error(GGML_ERROR_INVALID, "model_type is missing");
-    const struct convert_arch *arch = config->arch = convert_find_arch(model_type);
+    const struct convert_arch *arch = config->arch = convert_find_arch(root);
     if (!arch) return false;
     config->keys = json_object();
     if (!config->keys ||
         json_object_update_missing_new(root, json_parse_object(arch->defaults, strlen(arch->defaults)))) {
         return ggml_set_error(GGML_ERROR_NO_MEMORY, "out of memory");
     }
-    if (setting(root, "quantization_config")) {
-        return ggml_set_error(GGML_ERROR_UNSUPPORTED, "the checkpoint is already quantized; convert its original");
-    }
     config->tied_embeddings = wrapper_ties || json_is_true(setting(root, "tie_word_embeddings"));
-    return settings_check_accepted(root, arch->accepted) && read_sizes(config) && read_options(config) &&
-           (!arch->adjust || arch->adjust(config));
+    return unpacking_check(setting(root, "quantization_config")) && settings_check_accepted(root, arch->accepted) &&
+           read_sizes(config) && read_options(config) && (!arch->adjust || arch->adjust(config));
 }
 
 bool model_config_read(struct model_config *config, const char *folder) {

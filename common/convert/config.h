@@ -28,6 +28,7 @@ struct model_config {
     struct block_config *blocks;
     uint32_t n_skipped_positions;
     bool tied_embeddings;
+    bool has_unit_head; /* each row of the output head is divided by its length */
     struct rope_config rope;
 };
 
@@ -43,6 +44,10 @@ bool config_set_key(struct model_config *config, const char *key, json_t *value)
 
 static inline bool config_set_count(struct model_config *config, const char *key, uint32_t count) {
     return config_set_key(config, key, json_integer(count));
+}
+
+static inline bool config_set_float(struct model_config *config, const char *key, double value) {
+    return config_set_key(config, key, json_real(value));
 }
 
 /* Reads the numbers and widths of the experts, and gives them to the blocks after the leading dense ones. */

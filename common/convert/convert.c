@@ -5,7 +5,10 @@
 
 #include "convert/metadata.h"
 #include "convert/plan.h"
+#include "convert/reranker.h"
+#include "convert/settings.h"
 #include "convert/tokenizer.h"
+#include "convert/unpacking.h"
 
 static bool find_file_type(enum ggml_type type, uint32_t *file_type) {
     static const struct {
@@ -43,19 +46,22 @@ static bool set_general_keys(struct gguf_context *out, const char *arch, const c
     return true;
 }
 
-static bool run(struct plan *plan, const char *folder, const char *path, const struct convert_options *options) {
-    const struct model_config *config = plan->config;
+static bool run(struct plan *plan, struct model_config *config, const char *folder, const char *path,
+                const struct convert_options *options) {
+    const json_t *quantization = setting(config->settings, "quantization_config");
     return set_general_keys(plan->out, config->arch->name, folder, options) &&
-           safetensors_open(plan->weights, folder) && (plan_weights(plan) || ggml_prefix_error("%s", folder)) &&
-           metadata_set_model(config, plan->out) && convert_tokenizer(folder, config->sizes[DIM_VOCAB], plan->out) &&
-           plan_write(plan, path, options);
+           safetensors_open(plan->weights, folder) &&
+           ((unpacking_prepare(plan->weights, quantization) && plan_weights(plan)) ||
+            ggml_prefix_error("%s", folder)) &&
+           convert_tokenizer(folder, config->sizes[DIM_VOCAB], plan->out) && reranker_plan(plan, config) &&
+           metadata_set_model(config, plan->out) && plan_write(plan, path, options);
 }
 
 bool convert_checkpoint(const char *folder, const char *path, const struct convert_options *options) {
     struct model_config config;
     struct safetensors weights = {0};
     struct plan plan = {&config, &weights, "", options->type, .out = gguf_init_empty()};
-    const bool ok = model_config_read(&config, folder) && plan.out && run(&plan, folder, path, options);
+    const bool ok = model_config_read(&config, folder) && plan.out && run(&plan, &config, folder, path, options);
     free(plan.matrices);
     gguf_free(plan.out);
     safetensors_close(&weights);

@@ -4,7 +4,7 @@
 #include "ggml.h"
 
 /* Rises whenever the same checkpoint would convert to a different file. Make it part of a cache key. */
-enum { CONVERT_VERSION = 2 };
+enum { CONVERT_VERSION = 3 };
 
 /* Told how many bytes of weights are written so far. Returning false cancels, with GGML_ERROR_CANCELLED. */
 typedef bool (*convert_progress)(uint64_t done, uint64_t total, void *user_data);

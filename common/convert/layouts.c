@@ -1,6 +1,7 @@
 #include "convert/layouts.h"
 
 #include <fnmatch.h>
+#include <string.h>
 
 static int64_t size_at(const struct plan *plan, const struct site *site, enum model_dim dim) {
     return config_size(plan->config, site->block, dim);
@@ -8,6 +9,7 @@ static int64_t size_at(const struct plan *plan, const struct site *site, enum mo
 
 static enum value_change change_for(const struct plan *plan, const struct site *site) {
     if (site->rule.traits & TENSOR_NEGATIVE_EXP) return VALUES_NEGATIVE_EXP;
+    if (plan->config->has_unit_head && strcmp(site->rule.name, output_head->name) == 0) return VALUES_UNIT_ROWS;
     const bool is_offset = plan->config->arch->offset_norms && !(site->rule.traits & TENSOR_NO_OFFSET);
     return is_offset && fnmatch("*_norm", site->rule.name, 0) == 0 ? VALUES_PLUS_ONE : VALUES_KEPT;
 }
@@ -45,14 +47,18 @@ static bool gather_stack(struct plan *plan, const struct site *site) {
     const int64_t n_parts = traits & (TENSOR_FIRST_HALF | TENSOR_SECOND_HALF) ? 2 : 1,
                   part = (traits & TENSOR_SECOND_HALF) != 0;
     const int64_t height = n_parts * site->rows;
-    const bool alternates = traits & TENSOR_ALTERNATING, transposed = traits & TENSOR_TRANSPOSED;
+    const struct stored_tensor *source = site_find(plan, site, 0, NULL);
+    /* Quantized blocks run along the rows, however the floats would lie. */
+    const bool transposed = traits & TENSOR_TRANSPOSED && !(source && source->type == GGML_TYPE_MXFP4);
+    const bool alternates = traits & TENSOR_ALTERNATING;
 
     int64_t shape[] = {site->count, transposed ? site->columns : height, transposed ? height : site->columns};
     if (traits & TENSOR_FLAT) shape[1] *= site->count, shape[0] = 1;
     struct matrix matrix = matrix_for(plan, site, site_take(plan, site, 0, shape));
     if (transposed) matrix.row_step = alternates ? 2 : 1, matrix.column_step = height;
+    if (alternates && !transposed) matrix.row_step = 2 * site->columns, matrix.column_step = 1;
 
-    const int64_t part_size = alternates ? 1 : transposed ? site->rows : site->rows * site->columns;
+    const int64_t part_size = (alternates ? 1 : site->rows) * (transposed ? 1 : site->columns);
     for (int64_t member = 0; member < site->count; member++) {
         matrix.first = member * height * site->columns + part * part_size;
         if (!push(plan, matrix)) return false;
@@ -95,6 +101,15 @@ static bool gather_groups(struct plan *plan, const struct site *site, struct gro
     return true;
 }
 
+static bool gather_qkv(struct plan *plan, const struct site *site, int64_t n_groups) {
+    const int64_t n_queries = size_at(plan, site, DIM_QUERY) / n_groups,
+                  n_keys = size_at(plan, site, DIM_KV) / n_groups;
+    const int part = site->rule.part, first = part == PART_ALL ? 0 : part - PART_QUERIES;
+    return gather_groups(
+        plan, site,
+        (struct grouping){n_groups, {n_queries, n_keys, n_keys}, first, part == PART_ALL ? 3 : first + 1, false});
+}
+
 /* Rows before the value heads, the queries and keys of a convolution, stay in place. */
 static bool gather_value_rows(struct plan *plan, const struct site *site) {
     const int64_t n_groups = size_at(plan, site, DIM_GROUPS), n_heads = size_at(plan, site, DIM_INNER_HEADS);
@@ -135,9 +150,8 @@ bool layout_gather(struct plan *plan, const struct site *site) {
     }
     switch (site->rule.layout) {
     case LAYOUT_PLAIN: break;
-    case LAYOUT_GROUPED_QKV:
-        return gather_groups(plan, site,
-                             (struct grouping){n_kv_heads, {n_heads / n_kv_heads * head, head, head}, 0, 3, false});
+    case LAYOUT_GROUPED_QKV: return gather_qkv(plan, site, n_kv_heads);
+    case LAYOUT_FUSED_QKV: return gather_qkv(plan, site, 1);
     case LAYOUT_LATENT_KEYS: return gather_groups(plan, site, (struct grouping){n_heads, {key, value}, 0, 1, true});
     case LAYOUT_LATENT_VALUES: return gather_groups(plan, site, (struct grouping){n_heads, {key, value}, 1, 2, false});
     case LAYOUT_DELTA_QKV:

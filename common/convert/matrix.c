@@ -20,6 +20,15 @@ static bool read_transposed(const struct matrix *matrix, int64_t first_row, int6
     return true;
 }
 
+static bool read_spaced_rows(const struct matrix *matrix, int64_t first_row, int64_t n_rows, float *band) {
+    bool ok = true;
+    for (int64_t row = 0; ok && row < n_rows; row++) {
+        ok = safetensors_read(matrix->source, matrix->first + (first_row + row) * matrix->row_step, matrix->columns,
+                              band + row * matrix->columns);
+    }
+    return ok;
+}
+
 /* transformers rotates value j of a head with value j + size/2; GGUF's llama rotates neighbours. */
 static void interleave_heads(const struct matrix *matrix, int64_t n_rows, const float *src, float *dst) {
     const int64_t head = matrix->interleaved_head, columns = matrix->columns;
@@ -38,6 +47,7 @@ static void deal_runs(const struct matrix *matrix, int64_t n_rows, const float *
 }
 
 static bool read_band(const struct matrix *matrix, int64_t first_row, int64_t n_rows, float *band, float *scratch) {
+    if (matrix->column_step == 1) return read_spaced_rows(matrix, first_row, n_rows, band);
     if (matrix->row_step) return read_transposed(matrix, first_row, n_rows, band, scratch);
     const int64_t first = matrix->first + first_row * matrix->columns, count = n_rows * matrix->columns;
     const bool is_reordered = matrix->interleaved_head || matrix->n_dealt_runs;
@@ -47,9 +57,14 @@ static bool read_band(const struct matrix *matrix, int64_t first_row, int64_t n_
     return true;
 }
 
-static void change_values(enum value_change change, float *values, int64_t count) {
+static void change_row(enum value_change change, float *values, int64_t count) {
+    double square = DBL_MIN;
+    for (int64_t i = 0; change == VALUES_UNIT_ROWS && i < count; i++) square += (double)values[i] * values[i];
     for (int64_t i = 0; change != VALUES_KEPT && i < count; i++) {
-        values[i] = change == VALUES_PLUS_ONE ? values[i] + 1 : (float)-exp((double)values[i]);
+        const double value = values[i];
+        values[i] = (float)(change == VALUES_PLUS_ONE    ? value + 1
+                            : change == VALUES_UNIT_ROWS ? value / sqrt(square)
+                                                         : -exp(value));
     }
 }
 
@@ -83,7 +98,8 @@ bool matrix_write(struct matrix_writer *writer, const struct matrix *matrix, enu
     for (int64_t row = 0; row < matrix->rows; row += band_rows) {
         const int64_t n_rows = GGML_MIN(band_rows, matrix->rows - row);
         const bool is_read = read_band(matrix, row, n_rows, writer->band, writer->scratch);
-        if (is_read) change_values(matrix->change, writer->band, n_rows * matrix->columns);
+        for (int64_t i = 0; is_read && i < n_rows; i++)
+            change_row(matrix->change, writer->band + i * matrix->columns, matrix->columns);
         if (!is_read || !check_range(writer->band, n_rows * matrix->columns, type)) {
             return ggml_prefix_error("from '%s'", matrix->source->name);
         }

@@ -4,7 +4,7 @@
 #include "convert/convert.h"
 #include "convert/safetensors.h"
 
-enum value_change { VALUES_KEPT, VALUES_PLUS_ONE, VALUES_NEGATIVE_EXP };
+enum value_change { VALUES_KEPT, VALUES_PLUS_ONE, VALUES_NEGATIVE_EXP, VALUES_UNIT_ROWS };
 
 /* A vector is a matrix of one column. */
 struct matrix {

@@ -11,7 +11,8 @@ static bool plan_rules(struct plan *plan, const struct tensor_rule *rules, int b
         if (rule->traits & TENSOR_CONDITIONS & ~kinds) continue;
         const struct site weight = site_of_weight(plan, rule, block), bias = site_of_bias(plan, rule, block);
         if (rule->traits & TENSOR_OPTIONAL && !site_find(plan, &weight, 0, NULL)) continue;
-        if (!site_plan(plan, &weight) || (site_find(plan, &bias, 0, NULL) && !site_plan(plan, &bias))) return false;
+        const bool has_bias = !(rule->traits & TENSOR_NO_BIAS) && site_find(plan, &bias, 0, NULL);
+        if (!site_plan(plan, &weight) || (has_bias && !site_plan(plan, &bias))) return false;
     }
     return true;
 }
@@ -19,7 +20,7 @@ static bool plan_rules(struct plan *plan, const struct tensor_rule *rules, int b
 /* A failed read counts as a difference: it recurs, and is reported, when the head is written. */
 static bool same_values(const struct stored_tensor *a, const struct stored_tensor *b) {
     enum { STEP = 4096 };
-    if (a->type != b->type || memcmp(a->shape, b->shape, sizeof a->shape) != 0) return false;
+    if (a->type != b->type || a->unpack != b->unpack || memcmp(a->shape, b->shape, sizeof a->shape) != 0) return false;
     const int64_t count = a->shape[0] * a->shape[1];
     for (int64_t first = 0; first < count; first += STEP) {
         float from_a[STEP], from_b[STEP];
@@ -59,16 +60,30 @@ static bool matches_any(const char *name, const char *const *patterns, size_t co
 }
 
 static bool is_left_out(const struct model_config *config, const char *name) {
-    /* Tables that follow from the settings, other modalities, and layers that predict further tokens. */
+    /* Tables that follow from the settings, copies, other modalities, layers that predict further tokens, and what
+     * only quantized activations need. */
     static const char *const anywhere[] = {
-        "*.inv_freq",      "*.attn.bias",     "*.attention.bias",
-        "*.masked_bias",   "*.position_ids",  "*vision_tower.*",
-        "*vision_model.*", "*visual.*",       "*multi_modal_projector.*",
-        "*audio_tower.*",  "*embed_vision.*", "*embed_audio.*",
+        "*.inv_freq",
+        "*.attn.bias",
+        "*.attention.bias",
+        "*.masked_bias",
+        "*.position_ids",
+        "*vision_tower.*",
+        "*vision_model.*",
+        "*visual.*",
+        "*multi_modal_projector.*",
+        "*audio_tower.*",
+        "*embed_vision.*",
+        "*embed_audio.*",
         "mtp.*",
+        "??coder.embed_tokens.weight",
+        "*EncDecAttention.relative_attention_bias.weight",
+        "*.activation_scale",
+        "*.input_scale",
     };
-    /* The heads of pretraining. */
-    static const char *const in_encoders[] = {"*pooler.*", "cls.*", "lm_head.*", "vocab_*"};
+    /* The heads of pretraining, and a bias of nomic-bert-moe that GGUF has no place for. */
+    static const char *const in_encoders[] = {"*pooler.*", "cls.*",     "lm_head.*",
+                                              "vocab_*",   "decoder.*", "*.experts.bias"};
     const char *layer = strstr(name, "layers.");
     const bool predicts = json_integer_value(json_object_get(config->settings, "num_nextn_predict_layers")) > 0 &&
                           layer && strtoul(layer + strlen("layers."), NULL, 10) >= config->n_blocks;
@@ -79,13 +94,15 @@ static bool is_left_out(const struct model_config *config, const char *name) {
 bool plan_weights(struct plan *plan) {
     const struct model_config *config = plan->config;
     const struct convert_arch *arch = config->arch;
+    const unsigned kinds = config->blocks[0].kinds | (config->sizes[DIM_CLASSES] > 0 ? IN_CLASSIFIER : 0);
     bool ok = plan_embedding_and_head(plan);
     for (size_t part = 0; ok && part < GGML_COUNTOF(arch->outer); part++) {
-        ok = plan_rules(plan, arch->outer[part], OUTSIDE_BLOCKS, config->sizes[DIM_CLASSES] > 0 ? IN_CLASSIFIER : 0);
+        ok = plan_rules(plan, arch->outer[part], OUTSIDE_BLOCKS, kinds);
     }
     for (int block = 0; ok && block < (int)config->n_blocks; block++) {
         for (size_t part = 0; ok && part < GGML_COUNTOF(arch->block); part++) {
-            ok = plan_rules(plan, arch->block[part], block, config->blocks[block].kinds);
+            ok = plan_rules(plan, arch->block[part], block,
+                            config->blocks[block].kinds | (block == 0 ? IN_FIRST : IN_LATER));
         }
     }
     for (size_t i = 0; ok && i < plan->weights->n_tensors; i++) {

@@ -129,3 +129,40 @@ bool describe_mamba2(struct model_config *config) {
     /* llama.cpp b9222 counts the heads by this key. */
     return config_set_count(config, "attention.head_count", sizes[DIM_INNER_HEADS]);
 }
+
+static bool describe_rwkv(struct model_config *config, const char *head_size_key) {
+    uint32_t *sizes = config->sizes;
+    if (!read_size(config, head_size_key, DIM_INNER_HEAD)) return false;
+    sizes[DIM_INNER_HEADS] = sizes[DIM_WIDTH] / sizes[DIM_INNER_HEAD];
+    sizes[DIM_HEAD] = 0;
+    return config_set_count(config, "wkv.head_size", sizes[DIM_INNER_HEAD]) &&
+           config_set_count(config, "attention.head_count", 0) &&
+           config_set_count(config, "attention.head_count_kv", 0);
+}
+
+/* Its ranks follow from its width. Halving the stream only guards 16-bit activations, so it is left out. */
+bool describe_rwkv6(struct model_config *config) {
+    enum { WIDE = 4096 };
+    uint32_t *sizes = config->sizes;
+    if (!setting(config->settings, "intermediate_size")) sizes[DIM_FFN] = 7 * sizes[DIM_WIDTH] / 64 * 32;
+    sizes[DIM_BLENDS] = 5;
+    sizes[DIM_BLEND_RANK] = sizes[DIM_WIDTH] == WIDE ? 64 : 32;
+    sizes[DIM_BLEND_CODES] = sizes[DIM_BLENDS] * sizes[DIM_BLEND_RANK];
+    sizes[DIM_DECAY_RANK] = 2 * sizes[DIM_BLEND_RANK];
+    return describe_rwkv(config, "head_size") &&
+           config_set_count(config, "time_mix_extra_dim", sizes[DIM_BLEND_RANK]) &&
+           config_set_count(config, "time_decay_extra_dim", sizes[DIM_DECAY_RANK]);
+}
+
+static bool copy_size(struct model_config *config, const char *name, enum model_dim dim, const char *key) {
+    return read_size(config, name, dim) && config_set_count(config, key, config->sizes[dim]);
+}
+
+bool describe_rwkv7(struct model_config *config) {
+    config->sizes[DIM_BLENDS] = 6;
+    return describe_rwkv(config, "head_dim") &&
+           copy_size(config, "decay_low_rank_dim", DIM_DECAY_RANK, "attention.decay_lora_rank") &&
+           copy_size(config, "a_low_rank_dim", DIM_RATE_RANK, "attention.iclr_lora_rank") &&
+           copy_size(config, "v_low_rank_dim", DIM_VALUE_RANK, "attention.value_residual_mix_lora_rank") &&
+           copy_size(config, "gate_low_rank_dim", DIM_GATE_RANK, "attention.gate_lora_rank");
+}

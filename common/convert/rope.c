@@ -113,6 +113,7 @@ static bool read_scaling(struct model_config *config, const json_t *parameters) 
     } kinds[] = {
         {"default", true, NULL},
         {"mrope", true, NULL},
+        {"dynamic", config->arch->dynamic_rope, NULL},
         {"linear", true, read_linear},
         {"yarn", true, read_yarn},
         {"llama3", rotary != ROTARY_HALVES, read_llama3},

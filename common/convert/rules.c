@@ -1,18 +1,10 @@
-#include "convert/rules.h"
-
-#define MATRIX(name, sources, rows, columns, ...)                                                                      \
-    { name, sources, DIM_##rows, DIM_##columns, .traits = __VA_ARGS__ }
-#define VECTOR(name, sources, size, ...) MATRIX(name, sources, size, NONE, __VA_ARGS__)
-#define NORM(name, sources) VECTOR(name, sources, WIDTH, 0)
-#define EXPERTS(name, sources, rows, columns, more)                                                                    \
-    MATRIX(name, sources, rows, columns, IN_EXPERTS | (more), .count = DIM_EXPERTS)
-#define ROUTER(sources) MATRIX("ffn_gate_inp", sources, EXPERTS, WIDTH, IN_EXPERTS | TENSOR_KEEP_F32)
-#define RULES(name, ...) tensor_rules name = {__VA_ARGS__, {0}}
+/* The lists of rules that model families share. */
+#include "convert/rule_macros.h"
 
 /* clang-format off */
 
-RULES(output_head, MATRIX("output", "lm_head|embed_out", VOCAB, WIDTH, 0));
-RULES(final_norm, NORM("output_norm", "norm|ln_f|norm_f|final_layer_norm|final_layernorm"));
+RULES(output_head, MATRIX("output", "lm_head|embed_out|output|head", VOCAB, WIDTH, 0));
+RULES(final_norm, NORM("output_norm", "norm|ln_f|norm_f|final_layer_norm|final_layernorm|rms_norm"));
 RULES(lfm2_final_norm, NORM("token_embd_norm", "embedding_norm"));
 RULES(learned_positions, MATRIX("position_embd", "wpe", CONTEXT, WIDTH, TENSOR_KEEP_F32));
 RULES(bloom_embedding_norm, NORM("token_embd_norm", "word_embeddings_layernorm"));
@@ -184,72 +176,3 @@ RULES(shared_expert,
     MATRIX("ffn_down_shexp", SHARED("down_proj"), WIDTH, SHARED_FFN, IN_EXPERTS));
 
 RULES(shared_expert_gate, VECTOR("ffn_gate_inp_shexp", "mlp.shared_expert_gate", WIDTH, IN_EXPERTS));
-
-/* Blocks of one family */
-
-RULES(dbrx_block,
-    NORM("attn_norm", "norm_attn_norm.norm_1"),
-    MATRIX("attn_qkv", "norm_attn_norm.attn.Wqkv", QKV, WIDTH, 0),
-    MATRIX("attn_output", "norm_attn_norm.attn.out_proj", WIDTH, QUERY, 0),
-    NORM("attn_output_norm", "norm_attn_norm.norm_2"),
-    ROUTER("ffn.router.layer"),
-    EXPERTS("ffn_gate_exps", "ffn.experts.mlp.w1", EXPERT_FFN, WIDTH, TENSOR_FLAT),
-    EXPERTS("ffn_up_exps", "ffn.experts.mlp.v1", EXPERT_FFN, WIDTH, TENSOR_FLAT),
-    EXPERTS("ffn_down_exps", "ffn.experts.mlp.w2", WIDTH, EXPERT_FFN, TENSOR_FLAT | TENSOR_TRANSPOSED));
-
-RULES(gemma4_block,
-    VECTOR("ffn_gate_inp.scale", "router.scale", WIDTH, IN_EXPERTS | TENSOR_WHOLE_NAME),
-    VECTOR("ffn_down_exps.scale", "router.per_expert_scale", EXPERTS, IN_EXPERTS | TENSOR_WHOLE_NAME),
-    VECTOR("post_ffw_norm_1", "post_feedforward_layernorm_1", WIDTH, IN_EXPERTS),
-    VECTOR("pre_ffw_norm_2", "pre_feedforward_layernorm_2", WIDTH, IN_EXPERTS),
-    VECTOR("post_ffw_norm_2", "post_feedforward_layernorm_2", WIDTH, IN_EXPERTS),
-    MATRIX("inp_gate", "per_layer_input_gate", BLOCK_INPUT, WIDTH, TENSOR_OPTIONAL),
-    MATRIX("proj", "per_layer_projection", WIDTH, BLOCK_INPUT, TENSOR_OPTIONAL),
-    VECTOR("post_norm", "post_per_layer_input_norm", WIDTH, TENSOR_OPTIONAL),
-    VECTOR("layer_output_scale", "layer_scalar", ONE, 0));
-
-RULES(lfm2_block,
-    NORM("attn_norm", "operator_norm"),
-    NORM("ffn_norm", "ffn_norm"),
-    MATRIX("shortconv.in_proj", "conv.in_proj", PROJECTED, WIDTH, IN_RECURRENT),
-    MATRIX("shortconv.conv", "conv.conv", WIDTH, KERNEL, IN_RECURRENT | TENSOR_KEEP_F32),
-    MATRIX("shortconv.out_proj", "conv.out_proj", WIDTH, WIDTH, IN_RECURRENT));
-
-#define DELTA_NET(row_layout, column_layout) \
-    MATRIX("ssm_conv1d", "linear_attn.conv1d", CHANNELS, KERNEL, IN_RECURRENT | TENSOR_KEEP_F32, .layout = (row_layout)), \
-    VECTOR("ssm_a", "linear_attn.A_log", INNER_HEADS, IN_RECURRENT | TENSOR_WHOLE_NAME | TENSOR_NEGATIVE_EXP, \
-           .layout = (row_layout)), \
-    VECTOR("ssm_dt.bias", "linear_attn.dt_bias", INNER_HEADS, IN_RECURRENT | TENSOR_WHOLE_NAME, .layout = (row_layout)), \
-    VECTOR("ssm_norm", "linear_attn.norm", INNER_HEAD, IN_RECURRENT | TENSOR_NO_OFFSET), \
-    MATRIX("ssm_out", "linear_attn.out_proj", WIDTH, INNER, IN_RECURRENT, .layout = (column_layout))
-
-RULES(qwen3next_mixer,
-    MATRIX("attn_qkv", "linear_attn.in_proj_qkvz", CHANNELS, WIDTH, IN_RECURRENT, .layout = LAYOUT_DELTA_QKV),
-    MATRIX("attn_gate", "linear_attn.in_proj_qkvz", INNER, WIDTH, IN_RECURRENT, .layout = LAYOUT_DELTA_GATES),
-    MATRIX("ssm_ba", "linear_attn.in_proj_ba", SELECTORS, WIDTH, IN_RECURRENT),
-    DELTA_NET(LAYOUT_PLAIN, LAYOUT_PLAIN));
-
-RULES(qwen35_mixer,
-    MATRIX("attn_qkv", "linear_attn.in_proj_qkv", CHANNELS, WIDTH, IN_RECURRENT, .layout = LAYOUT_VALUE_ROWS),
-    MATRIX("attn_gate", "linear_attn.in_proj_z", INNER, WIDTH, IN_RECURRENT, .layout = LAYOUT_VALUE_ROWS),
-    MATRIX("ssm_alpha", "linear_attn.in_proj_a", INNER_HEADS, WIDTH, IN_RECURRENT, .layout = LAYOUT_VALUE_ROWS),
-    MATRIX("ssm_beta", "linear_attn.in_proj_b", INNER_HEADS, WIDTH, IN_RECURRENT, .layout = LAYOUT_VALUE_ROWS),
-    DELTA_NET(LAYOUT_VALUE_ROWS, LAYOUT_VALUE_COLUMNS));
-
-#define MAMBA \
-    NORM("attn_norm", "norm"), \
-    MATRIX("ssm_in", "mixer.in_proj", PROJECTED, WIDTH, 0), \
-    MATRIX("ssm_conv1d", "mixer.conv1d", CHANNELS, KERNEL, TENSOR_KEEP_F32), \
-    MATRIX("ssm_out", "mixer.out_proj", WIDTH, INNER, 0)
-
-RULES(mamba_block, MAMBA,
-    MATRIX("ssm_x", "mixer.x_proj", SELECTORS, INNER, 0),
-    MATRIX("ssm_dt", "mixer.dt_proj", INNER, INNER_HEADS, 0),
-    MATRIX("ssm_a", "mixer.A_log", INNER, STATE, TENSOR_WHOLE_NAME | TENSOR_KEEP_F32 | TENSOR_NEGATIVE_EXP),
-    VECTOR("ssm_d", "mixer.D", INNER, TENSOR_WHOLE_NAME));
-
-RULES(mamba2_block, MAMBA,
-    VECTOR("ssm_dt.bias", "mixer.dt_bias", INNER_HEADS, TENSOR_WHOLE_NAME),
-    MATRIX("ssm_a", "mixer.A_log", INNER_HEADS, ONE, TENSOR_WHOLE_NAME | TENSOR_KEEP_F32 | TENSOR_NEGATIVE_EXP),
-    MATRIX("ssm_d", "mixer.D", INNER_HEADS, ONE, TENSOR_WHOLE_NAME | TENSOR_KEEP_F32),
-    VECTOR("ssm_norm", "mixer.norm", GROUP, TENSOR_FLAT, .count = DIM_GROUPS));

@@ -20,7 +20,14 @@ static bool read_at(int descriptor, void *dst, size_t size, int64_t offset) {
     return (size_t)n_read == size || fail_incomplete();
 }
 
+bool safetensors_read_bytes(const struct stored_tensor *tensor, int64_t first, int64_t count, void *bytes) {
+    return first + count <= tensor->size
+               ? read_at(tensor->descriptor, bytes, count, tensor->offset + first)
+               : ggml_set_error(GGML_ERROR_INVALID, "'%s' has fewer bytes than its shape needs", tensor->name);
+}
+
 bool safetensors_read(const struct stored_tensor *tensor, int64_t first, int64_t count, float *values) {
+    if (tensor->unpack) return tensor->unpack(tensor, first, count, values);
     const struct ggml_type_traits *traits = ggml_get_type_traits(tensor->type);
     float raw[8192];
     for (int64_t done = 0, step; done < count; done += step) {
@@ -42,7 +49,7 @@ static bool parse_shape(struct stored_tensor *tensor, const json_t *shape, int64
         return ggml_set_error(GGML_ERROR_INVALID, "its shape is not a list of up to %d sizes", SAFETENSORS_MAX_DIMS);
     }
     tensor->n_dims = (int)json_array_size(shape);
-    int64_t expected = (int64_t)ggml_type_size(tensor->type);
+    int64_t expected = GGML_MAX((int64_t)ggml_type_size(tensor->type), 1);
     for (int dim = 0; dim < tensor->n_dims; dim++) {
         const json_t *extent = json_array_get(shape, dim);
         tensor->shape[dim] = json_is_integer(extent) ? json_integer_value(extent) : -1;
@@ -72,8 +79,10 @@ static bool add_tensor(struct safetensors *weights, const struct shard *shard, c
     if (end > shard->data_size) return fail_incomplete();
     if (safetensors_find(weights, name)) return ggml_set_error(GGML_ERROR_INVALID, "another shard has it too");
 
-    struct stored_tensor tensor = {
-        .type = type_of(dtype), .descriptor = shard->descriptor, .offset = shard->data_start + begin};
+    struct stored_tensor tensor = {.type = type_of(dtype),
+                                   .descriptor = shard->descriptor,
+                                   .offset = shard->data_start + begin,
+                                   .size = end - begin};
     snprintf(tensor.dtype, sizeof tensor.dtype, "%s", dtype);
     if (!parse_shape(&tensor, shape, end - begin)) return false;
     if (!GGML_RESERVE(weights->tensors, weights->capacity, weights->n_tensors + 1)) return false;

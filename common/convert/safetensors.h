@@ -14,8 +14,13 @@ struct stored_tensor {
     int n_dims;
     int64_t shape[SAFETENSORS_MAX_DIMS]; /* outermost first */
     int descriptor;
-    int64_t offset; /* in its file */
-    bool used;      /* the caller's to set */
+    int64_t offset, size; /* bytes in its file */
+    bool used;            /* the caller's to set */
+
+    /* Set if the values are quantized: see unpacking.h. */
+    bool (*unpack)(const struct stored_tensor *tensor, int64_t first, int64_t count, float *values);
+    const struct stored_tensor *scales;
+    int64_t block_rows, block_columns; /* that share a scale */
 };
 
 /* Zero-initialise it, and close it also after a failure to open. */
@@ -33,5 +38,6 @@ bool safetensors_open(struct safetensors *weights, const char *folder);
 void safetensors_close(struct safetensors *weights);
 struct stored_tensor *safetensors_find(const struct safetensors *weights, const char *name);
 
-/* Reads `count` values of a tensor whose type is known, starting with value number `first`. */
+/* Reads `count` values of a tensor whose type is known or that can be unpacked, starting with value number `first`. */
 bool safetensors_read(const struct stored_tensor *tensor, int64_t first, int64_t count, float *values);
+bool safetensors_read_bytes(const struct stored_tensor *tensor, int64_t first, int64_t count, void *bytes);

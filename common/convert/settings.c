@@ -11,11 +11,12 @@ static const struct {
     const char *key, *aliases[8];
 } spellings[] = {
     {"hidden_size", {"n_embd", "n_embed", "d_model", "dim"}},
-    {"num_attention_heads", {"n_head", "n_heads"}},
+    {"num_attention_heads", {"n_head", "n_heads", "num_heads"}},
     {"num_key_value_heads", {"kv_n_heads"}},
-    {"num_hidden_layers", {"n_layer", "n_layers"}},
-    {"intermediate_size", {"n_inner", "ffn_hidden_size", "hidden_dim", "block_ff_dim"}},
-    {"max_position_embeddings", {"n_positions", "max_seq_len", "seq_length"}},
+    {"head_dim", {"d_kv", "kv_channels"}},
+    {"num_hidden_layers", {"n_layer", "n_layers", "num_layers"}},
+    {"intermediate_size", {"n_inner", "ffn_hidden_size", "hidden_dim", "block_ff_dim", "d_ff"}},
+    {"max_position_embeddings", {"n_positions", "max_seq_len", "seq_length", "model_max_length"}},
     {"hidden_act", {"activation", "activation_function", "hidden_activation"}},
     {"norm_eps", {"layer_norm_eps", "layer_norm_epsilon", "norm_epsilon", "rms_norm_eps"}},
     {"num_local_experts", {"num_experts", "n_routed_experts", "moe_num_experts"}},

@@ -16,9 +16,13 @@ static const struct {
     bool is_text;
     bool (*read)(struct tokenizer_draft *draft, const struct text *file);
 } sources[] = {
-    {"tokenizer.json", true, draft_from_json},         {"tokenizer.model", false, draft_from_sentencepiece},
-    {"spiece.model", false, draft_from_sentencepiece}, {"sentencepiece.bpe.model", false, draft_from_sentencepiece},
+    {"tokenizer.json", true, draft_from_json},
+    {"tokenizer.model", false, draft_from_sentencepiece},
+    {"spiece.model", false, draft_from_sentencepiece},
+    {"sentencepiece.bpe.model", false, draft_from_sentencepiece},
     {"vocab.txt", true, draft_from_word_list},
+    {"qwen.tiktoken", true, draft_from_tiktoken},
+    {"rwkv_vocab_v20230424.txt", true, draft_from_rwkv_list},
 };
 
 static bool read_tokenizer(struct tokenizer_draft *draft) {
@@ -226,7 +230,8 @@ static void write_settings(const struct tokenizer_draft *draft, struct gguf_cont
     static const char *const model_names[] = {[FAMILY_BYTE_LEVEL] = "gpt2",
                                               [FAMILY_SENTENCEPIECE_BPE] = "llama",
                                               [FAMILY_WORDPIECE] = "bert",
-                                              [FAMILY_UNIGRAM] = "t5"};
+                                              [FAMILY_UNIGRAM] = "t5",
+                                              [FAMILY_RWKV] = "rwkv"};
     gguf_set_val_str(out, GGUF_KEY("model"), model_names[draft->family]);
     gguf_set_val_u32(out, OWN_KEY("version"), OWN_KEYS_VERSION);
     gguf_set_val_bool(out, OWN_KEY("clean_up_spaces"), draft->cleans_up_spaces);

@@ -102,7 +102,8 @@ static bool frame_with(struct tokenizer_draft *draft, struct draft_frame *frame,
 static bool assign_frames(struct tokenizer_draft *draft) {
     struct draft_frame *before = &draft->before_text, *after = &draft->after_text;
     if (!before->size && !after->size) {
-        const bool by_family = !draft->lists_added_tokens;
+        const bool by_family =
+            !draft->lists_added_tokens && draft->family != FAMILY_BYTE_LEVEL && draft->family != FAMILY_RWKV;
         const enum draft_role last = draft->family == FAMILY_WORDPIECE ? DRAFT_SEP : DRAFT_EOS;
         if (!frame_with(draft, before, "add_bos_token", by_family && draft->family != FAMILY_UNIGRAM, DRAFT_BOS) ||
             !frame_with(draft, after, "add_eos_token", by_family && draft->family != FAMILY_SENTENCEPIECE_BPE, last)) {

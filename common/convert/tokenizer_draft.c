@@ -33,6 +33,17 @@ bool draft_read_json(const struct tokenizer_draft *draft, const char *name, json
     return ok;
 }
 
+bool draft_read_lines(struct tokenizer_draft *draft, const struct text *file,
+                      bool (*read)(struct tokenizer_draft *draft, const char *line)) {
+    const char *line = file->data;
+    for (size_t number = 1; *line; number++) {
+        const size_t size = strcspn(line, "\n");
+        if (strspn(line, " \t") < size && !read(draft, line)) return ggml_prefix_error("line %zu", number);
+        line += size + (line[size] == '\n');
+    }
+    return true;
+}
+
 const char *draft_json_string(const json_t *object, const char *key) {
     const char *value = json_string_value(json_object_get(object, key));
     return value ? value : "";

@@ -8,7 +8,7 @@
 
 #define SPACE_MARK "\xE2\x96\x81" /* U+2581, which stands for a space in SentencePiece's tokens */
 
-enum tokenizer_family { FAMILY_BYTE_LEVEL, FAMILY_SENTENCEPIECE_BPE, FAMILY_WORDPIECE, FAMILY_UNIGRAM };
+enum tokenizer_family { FAMILY_BYTE_LEVEL, FAMILY_SENTENCEPIECE_BPE, FAMILY_WORDPIECE, FAMILY_UNIGRAM, FAMILY_RWKV };
 
 enum draft_role { DRAFT_BOS, DRAFT_EOS, DRAFT_UNKNOWN, DRAFT_SEP, DRAFT_PAD, DRAFT_MASK, N_DRAFT_ROLES };
 
@@ -60,6 +60,10 @@ bool draft_read_file(const struct tokenizer_draft *draft, const char *name, bool
 bool draft_parse_json(const struct text *file, json_t **object);
 bool draft_read_json(const struct tokenizer_draft *draft, const char *name, json_t **object);
 
+/* Calls `read` with each line that is not blank. A line ends in a line feed, or with the text. */
+bool draft_read_lines(struct tokenizer_draft *draft, const struct text *file,
+                      bool (*read)(struct tokenizer_draft *draft, const char *line));
+
 /* The string under `key`, or "". */
 const char *draft_json_string(const json_t *object, const char *key);
 bool draft_json_bool(const json_t *object, const char *key, bool absent);
@@ -82,6 +86,8 @@ bool draft_frame_push(struct draft_frame *frame, json_int_t id);
 bool draft_from_json(struct tokenizer_draft *draft, const struct text *file);
 bool draft_from_word_list(struct tokenizer_draft *draft, const struct text *file);
 bool draft_from_sentencepiece(struct tokenizer_draft *draft, const struct text *file);
+bool draft_from_tiktoken(struct tokenizer_draft *draft, const struct text *file);
+bool draft_from_rwkv_list(struct tokenizer_draft *draft, const struct text *file);
 
 /* tokenizer_steps.c: the parts of tokenizer.json with these names, either of which may be null. */
 bool draft_add_normalizer(struct tokenizer_draft *draft, const json_t *normalizer);

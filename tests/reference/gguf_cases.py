@@ -1,4 +1,4 @@
-"""Tiny models of the architectures that only llama.cpp knows, as the keys and tensors of their GGUF files."""
+"""Tiny models that only llama.cpp knows, as the keys and tensors of their GGUF files."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -63,6 +63,10 @@ NORMS = norms("attn_norm", "ffn_norm")
 LLAMA = NORMS | attention() | GATED
 OUTPUT = weights(output=[N_VOCAB, WIDTH])
 HEAD = norms("output_norm") | OUTPUT
+QWEN_EXPERTS = norms("attn_norm", "post_attention_norm", "ffn_gate_inp_shexp") | PLAIN_EXPERTS
+QWEN_EXPERTS |= weights(ffn_gate_exps=[4, FFN, WIDTH]) | {
+    n.replace(".", "_shexp."): shape for n, shape in GATED.items()
+}
 BERT_NORMS = biased(norms("attn_output_norm", "layer_output_norm"))
 BERT_OUTER = biased(norms("token_embd_norm")) | weights(token_types=[2, WIDTH])
 
@@ -93,6 +97,61 @@ CASES = {
         NORMS | fused_attention(WIDTH) | {"attn_qkv.bias": [3 * WIDTH]} | GATED,
         HEAD,
         RMS | UNGROUPED | {"feed_forward_length": 2 * FFN},
+    ),
+    "deepseek2-old": GgufCase(
+        "deepseek2",
+        NORMS
+        | GATED
+        | weights(
+            attn_q=[4 * 18, WIDTH],
+            attn_kv_a_mqa=[28, WIDTH],
+            attn_kv_a_norm=[20],
+            attn_kv_b=[4 * 24, 20],
+            attn_output=[WIDTH, 4 * 14],
+        ),
+        HEAD,
+        RMS
+        | UNGROUPED
+        | EXPERTS
+        | {"leading_dense_block_count": 2, "expert_feed_forward_length": 24, "expert_shared_count": 1}
+        | {"attention.key_length": 18, "attention.value_length": 14, "rope.dimension_count": 8}
+        | {"attention.kv_lora_rank": 20, "attention.q_lora_rank": 0},
+    ),
+    "qwen3next-early": GgufCase(
+        "qwen3next",
+        QWEN_EXPERTS
+        | weights(
+            ssm_in=[2 * 16 + 2 * 48, WIDTH], ssm_ba=[12, WIDTH], ssm_conv1d=[80, 4], ssm_norm=[8], ssm_out=[WIDTH, 48]
+        )
+        | {"ssm_a": [1, 6], "ssm_dt.bias": [6]},
+        HEAD,
+        RMS
+        | EXPERTS
+        | {"full_attention_interval": 2, "expert_feed_forward_length": FFN, "expert_shared_feed_forward_length": FFN}
+        | {
+            "ssm.conv_kernel": 4,
+            "ssm.state_size": 8,
+            "ssm.group_count": 2,
+            "ssm.time_step_rank": 6,
+            "ssm.inner_size": 48,
+        },
+        odd_block=QWEN_EXPERTS | attention() | weights(attn_q=[2 * WIDTH, WIDTH], attn_q_norm=[8], attn_k_norm=[8]),
+    ),
+    "rwkv6": GgufCase(
+        "rwkv6",
+        biased(norms("attn_norm", "attn_norm_2", "time_mix_ln"))
+        | weights(
+            **{f"time_mix_{name}": [1, 1, WIDTH] for name in ["decay", *(f"lerp_{letter}" for letter in "xwkvrg")]}
+        )
+        | weights(**{f"time_mix_{name}": [WIDTH, WIDTH] for name in ("receptance", "key", "value", "gate", "output")})
+        | weights(time_mix_w1=[15, WIDTH], time_mix_w2=[5, WIDTH, 3], time_mix_first=[4, 8])
+        | weights(time_mix_decay_w1=[6, WIDTH], time_mix_decay_w2=[WIDTH, 6], channel_mix_receptance=[WIDTH, WIDTH])
+        | weights(channel_mix_key=[FFN, WIDTH], channel_mix_value=[WIDTH, FFN])
+        | norms("channel_mix_lerp_k", "channel_mix_lerp_r"),
+        biased(norms("token_embd_norm", "output_norm")) | OUTPUT,
+        LAYER
+        | {"block_count": 3, "attention.head_count": 0, "attention.head_count_kv": 0, "wkv.head_size": 8}
+        | {"time_mix_extra_dim": 3, "time_decay_extra_dim": 6, "rescale_every_n_layers": 2},
     ),
     "refact": GgufCase("refact", LLAMA, HEAD, RMS),
     "xverse": GgufCase("xverse", LLAMA, HEAD, RMS),

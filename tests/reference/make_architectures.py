@@ -18,6 +18,7 @@ import gguf
 import gguf_cases
 import numpy as np
 import peft
+import published_cases
 import runtimes
 import torch
 import transformers
@@ -27,7 +28,7 @@ from seeded import TOKENS, weights
 
 FOLDER = Path(__file__).parent.parent / "fixtures" / "architectures"
 AUTO_CLASSES = {"logits": "AutoModelForCausalLM", "tokens": "AutoModel", "pooled": "AutoModelForSequenceClassification"}
-PEER_TOLERANCE = 5e-3  # it looks GELU up in a table of halves
+PEER_TOLERANCE = 1e-3
 
 
 def reseed(path: Path) -> dict[str, list[int]]:
@@ -56,7 +57,16 @@ def run_model(model: Any, case: checkpoint_cases.Case) -> np.ndarray:
     return output.reshape(-1, output.shape[-1]).numpy()
 
 
-def make_checkpoint(case: checkpoint_cases.Case, folder: Path) -> tuple[dict[str, Any], np.ndarray]:
+def round_gelu(model: Any) -> Any:
+    """llama.cpp looks GELU up in a table of halves, which alone moves a deep Gemma by 3e-3."""
+    for module in model.modules():
+        if type(module).__name__ == "GELUTanh":
+            module.register_forward_pre_hook(lambda _, inputs: inputs[0].half().float())
+            module.register_forward_hook(lambda _, __, output: output.half().float())
+    return model
+
+
+def make_checkpoint(case: checkpoint_cases.Case, folder: Path) -> tuple[dict[str, Any], np.ndarray, np.ndarray]:
     auto_class = getattr(transformers, case.auto_class or AUTO_CLASSES[case.kind])
     config = transformers.AutoConfig.for_model(case.model_type, **copy.deepcopy(case.settings))
     auto_class.from_config(config).save_pretrained(folder)
@@ -69,21 +79,33 @@ def make_checkpoint(case: checkpoint_cases.Case, folder: Path) -> tuple[dict[str
     if case.lora:
         model, adapter = add_adapter(model, case.lora, folder / "adapter")
         fixture |= adapter
-    return fixture, run_model(model, case)
+    return fixture, run_model(model, case), run_model(round_gelu(model), case)
 
 
-def write_gguf(case: gguf_cases.GgufCase, path: Path) -> dict[str, Any]:
-    writer = gguf.GGUFWriter(path, case.architecture)
+def write_gguf(path: Path, architecture: str, keys: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
+    writer = gguf.GGUFWriter(path, architecture)
     adders = {bool: writer.add_bool, int: writer.add_uint32, float: writer.add_float32, str: writer.add_string}
-    for key, value in case.all_keys().items():
+    for key, value in keys.items():
         adders[type(value)](key, value)
-    for name, shape in case.tensors().items():
-        writer.add_tensor(name, weights(name, shape))
+    for name, values in arrays.items():
+        writer.add_tensor(name, values)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
     writer.close()
+
+
+def make_gguf(case: gguf_cases.GgufCase, path: Path) -> dict[str, Any]:
+    write_gguf(path, case.architecture, case.all_keys(), {n: weights(n, shape) for n, shape in case.tensors().items()})
     return {"keys": {"general.architecture": case.architecture} | case.all_keys(), "tensors": case.tensors()}
+
+
+def make_published(case: published_cases.PublishedCase, folder: Path) -> dict[str, Any]:
+    folder.mkdir()
+    (folder / "config.json").write_text(json.dumps(case.config))
+    save_tokenizer(folder / "tokenizer.json")
+    save_file({n: torch.tensor(weights(n, shape)) for n, shape in case.tensors().items()}, folder / "model.safetensors")
+    return {"config": case.config, "tensors": case.tensors(), "reference": "llama.cpp"}
 
 
 def error_of(runtime: runtimes.Runtime, files: list[Path], kind: str, want: np.ndarray) -> float:
@@ -97,17 +119,26 @@ def make(name: str, cria: runtimes.Runtime, peer: runtimes.Runtime, work: Path) 
     files = [work / "model.gguf"]
     if name in gguf_cases.CASES:
         kind = gguf_cases.CASES[name].kind
-        fixture = write_gguf(gguf_cases.CASES[name], files[0])
+        fixture = make_gguf(gguf_cases.CASES[name], files[0])
         want = peer.evaluate(files[0], [TOKENS], kind).values.reshape(len(TOKENS), -1)
         agrees, remark = True, "is the reference"
+    elif name in published_cases.CASES:
+        published = published_cases.CASES[name]
+        kind = published.kind
+        write_gguf(files[0], published.architecture, published.all_keys(), published.arrays())
+        want = peer.evaluate(files[0], [TOKENS], kind).values.reshape(len(TOKENS), -1)
+        fixture = make_published(published, work / name)
+        runtimes.convert(work / name, files[0], "f32", "--model-name", "tiny")
+        error = error_of(peer, files, kind, want)
+        agrees, remark = error < PEER_TOLERANCE, f"is the reference, and {error:.0e} on Cria's file"
     else:
         case = checkpoint_cases.CASES[name]
         kind = case.kind
-        fixture, want = make_checkpoint(case, work / name)
+        fixture, want, peer_want = make_checkpoint(case, work / name)
         runtimes.convert(work / name, files[0], "f32", "--model-name", "tiny")
         if case.lora:
             files.append(runtimes.convert(work / name / "adapter", work / "adapter.gguf", "f32", "--base", files[0]))
-        error = error_of(peer, files, kind, want)
+        error = error_of(peer, files, kind, peer_want)
         agrees, remark = (error < PEER_TOLERANCE) != bool(case.departure), f"{error:.0e} {case.departure}"
     fixture |= {"kind": kind, "expected": [float(f"{value:.7g}") for value in want[-1]]}
     (FOLDER / f"{name}.json").write_text(json.dumps(fixture, separators=(",", ":")) + "\n")
@@ -118,7 +149,9 @@ def make(name: str, cria: runtimes.Runtime, peer: runtimes.Runtime, work: Path) 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--llama-cpp", type=Path, required=True, help="its prefix, with bin, include and lib")
-    parser.add_argument("names", nargs="*", default=[*checkpoint_cases.CASES, *gguf_cases.CASES])
+    parser.add_argument(
+        "names", nargs="*", default=[*checkpoint_cases.CASES, *gguf_cases.CASES, *published_cases.CASES]
+    )
     arguments = parser.parse_args()
     FOLDER.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as folder:

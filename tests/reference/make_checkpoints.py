@@ -5,11 +5,13 @@ logits.f32 holds the last position's logits for the tokens (7 * i + 3) % 64, i <
 
 import json
 import shutil
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import torch
+from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 from transformers import AutoConfig, AutoModelForCausalLM
 
@@ -27,6 +29,30 @@ ROTARY = {
 }
 
 
+Tensors = dict[str, torch.Tensor]
+
+
+def as_fp8(tensors: Tensors) -> dict[str, Any]:
+    """Blocks of 16 by 8, whose scales differ widely."""
+    for name in [name for name in tensors if name.endswith("_proj.weight")]:
+        rows, columns = tensors[name].shape
+        scales = torch.rand(rows // 16, columns // 8).mul(-4).exp() / 8 + 1 / 256
+        codes = tensors[name].float() / scales.repeat_interleave(16, 0).repeat_interleave(8, 1)
+        tensors |= {name: codes.to(torch.float8_e4m3fn), name + "_scale_inv": scales}
+    return {"quant_method": "fp8", "activation_scheme": "dynamic", "weight_block_size": [16, 8]}
+
+
+def as_mxfp4(tensors: Tensors) -> dict[str, Any]:
+    """Random codes. Some blocks have only small ones, which an encoder would scale otherwise."""
+    for name in [name for name in tensors if name.endswith(("gate_up_proj", "down_proj"))]:
+        n_experts, columns, rows = tensors.pop(name).shape
+        shape = (n_experts, rows, columns // 32)
+        masks = torch.tensor([0xFF, 0xFF, 0xBB, 0x99])[torch.randint(4, (*shape, 1))]
+        tensors[name + "_blocks"] = (torch.randint(256, (*shape, 16)) & masks).to(torch.uint8)
+        tensors[name + "_scales"] = torch.randint(122, 125, shape, dtype=torch.uint8)
+    return {"quant_method": "mxfp4"}
+
+
 @dataclass
 class Case:
     model_type: str
@@ -34,6 +60,7 @@ class Case:
     dtype: torch.dtype = torch.bfloat16
     save_options: dict[str, Any] = field(default_factory=dict)
     old_spelling: bool = False  # rewrite config.json as transformers 4 wrote it
+    quantize: Callable[[Tensors], dict[str, Any]] | None = None  # changes the tensors, and gives its settings
 
 
 def rope(kind: str, **parameters: float) -> dict[str, Any]:
@@ -64,6 +91,10 @@ CASES = {
     "qwen3-yarn": Case("qwen3", ROTARY | WIDE_HEADS | rope("yarn", attention_factor=1.4, **ORIGINAL)),
     "qwen3moe": Case("qwen3_moe", QWEN_MOE, old_spelling=True),
     "qwen3moe-stacked": Case("qwen3_moe", QWEN_MOE, save_options=STACKED),
+    "qwen3-fp8": Case("qwen3", ROTARY | WIDE_HEADS, quantize=as_fp8),
+    "gpt-oss-mxfp4": Case(
+        "gpt_oss", MIXTRAL | rope("default") | {"head_dim": 16, "intermediate_size": 64}, quantize=as_mxfp4
+    ),
     "gpt2": Case("gpt2", {"n_embd": 32, "n_head": 2, "n_layer": 1, "n_inner": 64, "n_positions": 64}, torch.float32),
 }
 
@@ -90,6 +121,13 @@ def save_tokenizer(path: Path) -> None:
     tokenizer.save(str(path), pretty=False)
 
 
+def quantize_folder(folder: Path, quantize: Callable[[Tensors], dict[str, Any]]) -> None:
+    tensors, config = load_file(folder / "model.safetensors"), json.loads((folder / "config.json").read_text())
+    config["quantization_config"] = quantize(tensors) | {"dequantize": True}
+    save_file(tensors, folder / "model.safetensors", {"format": "pt"})
+    (folder / "config.json").write_text(json.dumps(config, indent=2) + "\n")
+
+
 def write_case(folder: Path, case: Case) -> None:
     torch.manual_seed(1)
     model: Any = AutoModelForCausalLM.from_config(AutoConfig.for_model(case.model_type, **COMMON, **case.settings))
@@ -101,10 +139,12 @@ def write_case(folder: Path, case: Case) -> None:
     (folder / "generation_config.json").unlink()
     if case.old_spelling:
         respell(folder / "config.json")
+    if case.quantize:
+        quantize_folder(folder, case.quantize)
     save_tokenizer(folder / "tokenizer.json")
 
     saved: Any = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
-    saved(torch.tensor([TOKENS])).logits[0, -1].numpy().tofile(folder / "logits.f32")
+    saved.float()(torch.tensor([TOKENS])).logits[0, -1].numpy().tofile(folder / "logits.f32")
 
 
 def main() -> None:

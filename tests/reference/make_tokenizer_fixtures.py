@@ -3,22 +3,29 @@
 In each cases.json, "ids" are framed and have special tokens parsed, and "plain_ids" neither.
 """
 
+import base64
 import io
 import json
+import re
 import shutil
 import tempfile
+import unicodedata
 from pathlib import Path
 
 import sentencepiece
+import tiktoken
 from random_texts import WORDS, random_texts
 from sentencepiece import sentencepiece_model_pb2
 from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, normalizers, processors, trainers
 from tokenizers import pre_tokenizers as pre
+from transformers.convert_slow_tokenizer import bytes_to_unicode
 
 FOLDER = Path(__file__).parent.parent / "fixtures" / "tokenizers"
 CORPUS = [" ".join(WORDS), " ".join(WORDS).lower(), "one two Kyoto kyoto A é"] * 30 + random_texts(0, 60, max_parts=4)
 FIXED_TEXTS = ["", " ", "one</s> two", "Kyōto", "Kyoto"]
 MARK = "▁"
+QWEN_WORDS = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}"
+QWEN_WORDS += r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
 
 
 def write_json(path, value):
@@ -70,10 +77,8 @@ def roberta():
 
 
 def qwen2():
-    pattern = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}"
-    pattern += r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
     to_bytes = pre.ByteLevel(add_prefix_space=False, use_regex=False)
-    tokenizer = byte_level(pre.Sequence([pre.Split(Regex(pattern), "isolated"), to_bytes]))
+    tokenizer = byte_level(pre.Sequence([pre.Split(Regex(QWEN_WORDS), "isolated"), to_bytes]))
     tokenizer.normalizer = normalizers.NFC()
     return tokenizer
 
@@ -171,6 +176,36 @@ def write_sentencepiece_fixture(name, proto):
     write_json(folder / "cases.json", [{"text": text, "plain_ids": processor.encode(text)} for text in texts])
 
 
+def write_plain_cases(folder, encode):
+    texts = FIXED_TEXTS + random_texts(1, 40, max_parts=10)
+    write_json(
+        folder / "cases.json", [{"text": text, "ids": encode(text), "plain_ids": encode(text)} for text in texts]
+    )
+
+
+def byte_strings(tokenizer):
+    alphabet = {letter: byte for byte, letter in bytes_to_unicode().items()}
+    return [bytes(map(alphabet.get, tokenizer.id_to_token(i))) for i in range(tokenizer.get_vocab_size(False))]
+
+
+def write_tiktoken_fixture(tokens):
+    folder = new_folder("qwen-tiktoken")
+    ranks = {token: rank for rank, token in enumerate(tokens)}
+    (folder / "qwen.tiktoken").write_text("".join(f"{base64.b64encode(t).decode()} {ranks[t]}\n" for t in tokens))
+    encoding = tiktoken.Encoding("qwen", pat_str=QWEN_WORDS, mergeable_ranks=ranks, special_tokens={})
+    write_plain_cases(folder, lambda text: encoding.encode(unicodedata.normalize("NFC", text)))
+
+
+def write_rwkv_fixture(tokens):
+    """RWKV takes the longest token at each step, and lists one as text if it is valid UTF-8."""
+    folder = new_folder("rwkv")
+    ids = {token: rank + 1 for rank, token in enumerate(tokens)}
+    shown = {token: token.decode() if token.decode(errors="ignore").encode() == token else token for token in tokens}
+    (folder / "rwkv_vocab_v20230424.txt").write_text("".join(f"{ids[t]} {shown[t]!r} {len(t)}\n" for t in tokens))
+    longest_first = re.compile(b"|".join(map(re.escape, sorted(tokens, key=len, reverse=True))))
+    write_plain_cases(folder, lambda text: [ids[token] for token in longest_first.findall(text.encode())])
+
+
 def main():
     mark_spaces = normalizers.Replace(" ", MARK)
     unigram_proto = train_sentencepiece(vocab_size=300)
@@ -188,6 +223,8 @@ def main():
     }
     for name, tokenizer in fixtures.items():
         write_fixture(name, tokenizer)
+    write_tiktoken_fixture(byte_strings(fixtures["qwen2"]))
+    write_rwkv_fixture(byte_strings(fixtures["qwen2"]))
     write_sentencepiece_fixture("sentencepiece-unigram", unigram_proto)
     options = {"byte_fallback": True, "remove_extra_whitespaces": False, "user_defined_symbols": ["<tool>"]}
     write_sentencepiece_fixture("sentencepiece-bpe", train_sentencepiece(model_type="bpe", vocab_size=520, **options))

@@ -106,8 +106,11 @@ void adjust_deepseek2(struct shape *shape, struct keys *keys) {
     struct latent_shape *latent = &shape->latent;
     latent->q_rank = keys_int_or(keys, "attention.q_lora_rank", 0, MAX_WIDTH, 0);
     latent->kv_rank = keys_int(keys, "attention.kv_lora_rank", 1, GGML_MAX_HEAD_SIZE - n_rotated);
-    latent->key_size = keys_int(keys, "attention.key_length_mla", n_rotated + 1, MAX_WIDTH);
-    latent->value_size = keys_int(keys, "attention.value_length_mla", 1, MAX_WIDTH);
+    latent->caches_heads = !keys_has(keys, "attention.key_length_mla");
+    const bool is_old = latent->caches_heads;
+    latent->key_size =
+        keys_int(keys, is_old ? "attention.key_length" : "attention.key_length_mla", n_rotated + 1, MAX_WIDTH);
+    latent->value_size = keys_int(keys, is_old ? "attention.value_length" : "attention.value_length_mla", 1, MAX_WIDTH);
 
     const float gain = yarn_gain(&shape->rope, keys_float_or(keys, "rope.scaling.yarn_log_multiplier", 0));
     shape->score_scale = gain * gain / sqrtf((float)latent->key_size);
@@ -118,9 +121,9 @@ void adjust_deepseek2(struct shape *shape, struct keys *keys) {
     }
     EACH_BLOCK(shape) {
         block->mixer = MIXER_LATENT_ATTENTION;
-        block->n_head_kv = 1;
-        block->key_size = n_rotated + latent->kv_rank;
-        block->value_size = latent->kv_rank;
+        block->n_head_kv = is_old ? block->n_head : 1;
+        block->key_size = is_old ? latent->key_size : n_rotated + latent->kv_rank;
+        block->value_size = is_old ? latent->value_size : latent->kv_rank;
     }
 }
 
@@ -216,3 +219,22 @@ void adjust_qwen35(struct shape *shape, struct keys *keys) {
     adjust_qwen3next(shape, keys);
     shape->recurrence.interleaves_heads = true;
 }
+
+/* The convolution's state holds the last input of both halves of a block. */
+static void describe_rwkv(struct shape *shape, struct keys *keys, enum mixer_kind mixer) {
+    const int32_t head_size = keys_int(keys, "wkv.head_size", 1, GGML_MAX_HEAD_SIZE);
+    shape->recurrence = (struct recurrence_shape){.n_taps = 2,
+                                                  .n_channels = 2 * (int64_t)shape->n_embd,
+                                                  .n_inner = shape->n_embd,
+                                                  .n_heads = GGML_CEIL_DIV(shape->n_embd, head_size),
+                                                  .key_size = head_size,
+                                                  .n_groups = 1};
+    EACH_BLOCK(shape) *block = (struct block_shape){.mixer = mixer, .rotation = ROTATION_NONE, .n_ff = block->n_ff};
+}
+
+void adjust_rwkv6(struct shape *shape, struct keys *keys) {
+    describe_rwkv(shape, keys, MIXER_RWKV6);
+    shape->halving_period = keys_int_or(keys, "rescale_every_n_layers", 0, INT32_MAX, 0);
+}
+
+void adjust_rwkv7(struct shape *shape, struct keys *keys) { describe_rwkv(shape, keys, MIXER_RWKV7); }

@@ -16,7 +16,7 @@ struct network {
 
 extern const struct network pre_norm_network;  /* each branch reads a normalised copy of the residual stream */
 extern const struct network post_norm_network; /* the stream itself is normalised after each branch */
-extern const struct network gemma4_network;
+extern const struct network gemma4_network, rwkv_network;
 
 /* The names of a block's norms, as norm_load takes them. */
 struct norm_names {

@@ -10,6 +10,7 @@ static const struct norm_names named_as_in_checkpoints = {"attn_norm", NULL, "po
 static const struct norm_names one_for_both_branches = {"attn_norm", NULL, NULL, NULL};
 static const struct norm_names one_or_two = {"attn_norm", NULL, "ffn_norm|", NULL};
 static const struct norm_names falcon_norms = {"attn_norm_2|attn_norm", NULL, "attn_norm", NULL};
+static const struct norm_names rwkv_norms = {"attn_norm", NULL, "attn_norm_2", NULL};
 static const struct norm_names dbrx_norms = {"attn_norm", NULL, "attn_output_norm", NULL};
 static const struct norm_names grok_norms = {"attn_norm", "attn_output_norm", "ffn_norm",
                                              "layer_output_norm|post_ffw_norm"};
@@ -17,6 +18,9 @@ static const struct norm_names grok_norms = {"attn_norm", "attn_output_norm", "f
 #define DECODER(text) .name = (text), .network = &pre_norm_network
 #define BERT(text)                                                                                                     \
     .name = (text), .network = &post_norm_network, .is_encoder = true, .norms_embedding = true, .norm = NORM_LAYER
+#define RWKV(text)                                                                                                     \
+    .name = (text), .network = &rwkv_network, .recurs = true, .norms_embedding = true, .norm = NORM_LAYER,             \
+    .norms = &rwkv_norms
 #define HALVES .positions = POSITIONS_ROPE_HALVES
 #define PLAIN_GELU .activation = ACTIVATION_GELU, .gate = GATE_NONE
 #define LIKE_GPT .norm = NORM_LAYER, PLAIN_GELU
@@ -86,6 +90,8 @@ static const struct arch archs[] = {
     {DECODER("qwen3moe"), HALVES, .qk_norm = QK_NORM_HEAD, .needs_experts = true},
     {DECODER("qwen3next"), .adjust = adjust_qwen3next, QWEN_HYBRID, .needs_experts = true},
     {DECODER("refact"), .positions = POSITIONS_ALIBI},
+    {RWKV("rwkv6"), .adjust = adjust_rwkv6},
+    {RWKV("rwkv7"), .adjust = adjust_rwkv7},
     {DECODER("smollm3"), .no_rope_every = 4},
     {DECODER("stablelm"), HALVES, .norm = NORM_LAYER, .norms = &one_or_two, .qk_norm = QK_NORM_EACH_HEAD,
      .optional_qk_norm = true},

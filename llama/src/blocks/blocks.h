@@ -88,7 +88,7 @@ struct attention {
 };
 
 struct latent_attention {
-    struct linear q_down, q, kv_down, k_up, v_up, output;
+    struct linear q_down, q, kv_down, k_up, v_up, kv_up, output; /* kv_up replaces the two before it in older files */
     struct norm q_norm, kv_norm;
 };
 
@@ -102,7 +102,7 @@ struct short_conv {
 };
 
 struct delta_net {
-    struct linear qkv, gate, strength, step, output; /* without `step`, `strength` gives both */
+    struct linear qkv, gate, strength, step, output; /* `qkv` may give the gates too, and `strength` the steps */
     struct ggml_tensor *step_bias, *rates;
     struct convolution convolution;
     struct norm norm;

@@ -13,8 +13,12 @@ union mixer delta_net_load(struct loader *loader, const struct llama_model *mode
     const struct recurrence_shape *sizes = &model->shape.recurrence;
     const int64_t n_embd = model->shape.n_embd, n_heads = sizes->n_heads;
     struct delta_net net = {0};
-    net.qkv = linear_load(loader, "attn_qkv", n_embd, sizes->n_channels, false);
-    net.gate = linear_load(loader, "attn_gate", n_embd, sizes->n_inner, false);
+    if (loader_has(loader, "ssm_in", "weight")) {
+        net.qkv = linear_load(loader, "ssm_in", n_embd, sizes->n_channels + sizes->n_inner, false);
+    } else {
+        net.qkv = linear_load(loader, "attn_qkv", n_embd, sizes->n_channels, false);
+        net.gate = linear_load(loader, "attn_gate", n_embd, sizes->n_inner, false);
+    }
     if (loader_has(loader, "ssm_ba", "weight")) {
         net.strength = linear_load(loader, "ssm_ba", n_embd, 2 * n_heads, false);
     } else {
@@ -29,11 +33,40 @@ union mixer delta_net_load(struct loader *loader, const struct llama_model *mode
     return (union mixer){.delta_net = net};
 }
 
-/* In a fused projection, each key head has the strengths of its value heads and then their steps. */
-static struct ggml_tensor *half_of_each_group(const struct builder *b, struct ggml_tensor *fused, int half) {
+/* The outputs of a fused projection lie by key head. Gathers `count` of each one's, from `first` on. */
+static struct ggml_tensor *from_each_group(const struct builder *b, struct ggml_tensor *fused, int64_t first,
+                                           int64_t count) {
+    if (!fused) return NULL;
+    struct ggml_tensor *groups = split_heads(b, fused, fused->ne[0] / b->model->shape.recurrence.n_groups);
+    return join_heads(b, ggml_cont(b->ctx, columns(b, groups, first, count)));
+}
+
+struct projections {
+    struct ggml_tensor *qkv, *gates, *strengths, *steps;
+};
+
+static struct projections project(const struct builder *b, const struct delta_net *net, struct ggml_tensor *x,
+                                  const struct token_rows *rows) {
     const struct recurrence_shape *sizes = &b->model->shape.recurrence;
-    const int64_t count = sizes->n_heads / sizes->n_groups;
-    return join_heads(b, ggml_cont(b->ctx, columns(b, split_heads(b, fused, 2 * count), half * count, count)));
+    const int64_t key = sizes->key_size, n_values = sizes->n_inner / sizes->n_groups,
+                  n_heads = sizes->n_heads / sizes->n_groups;
+    struct projections out = {0};
+    if (net->gate.weight && rows->count > 0) out.gates = linear_apply(b, &net->gate, select_rows(b, x, rows));
+    out.qkv = linear_apply(b, &net->qkv, x);
+    out.strengths = linear_apply(b, &net->strength, x);
+    if (net->step.weight) {
+        out.steps = linear_apply(b, &net->step, x);
+    } else {
+        out.steps = from_each_group(b, out.strengths, n_heads, n_heads);
+        out.strengths = from_each_group(b, out.strengths, 0, n_heads);
+    }
+    if (net->gate.weight) return out;
+
+    struct ggml_tensor *fused = out.qkv;
+    if (rows->count > 0) out.gates = select_rows(b, from_each_group(b, fused, 2 * key + n_values, n_values), rows);
+    out.qkv = ggml_concat(b->ctx, from_each_group(b, fused, 0, key), from_each_group(b, fused, key, key), 0);
+    out.qkv = ggml_concat(b->ctx, out.qkv, from_each_group(b, fused, 2 * key, n_values), 0);
+    return out;
 }
 
 /* Part `index` of the convolved channels, as heads of the given length. */
@@ -52,19 +85,16 @@ struct ggml_tensor *delta_net_apply(const struct builder *b, const union mixer *
     const struct recurrence_shape *sizes = &b->model->shape.recurrence;
     const int64_t value_size = sizes->n_inner / sizes->n_heads;
 
-    struct ggml_tensor *gate = rows->count > 0 ? linear_apply(b, &net->gate, select_rows(b, x, rows)) : NULL;
-    struct ggml_tensor *qkv = linear_apply(b, &net->qkv, x), *strengths = linear_apply(b, &net->strength, x);
-    struct ggml_tensor *steps = net->step.weight ? linear_apply(b, &net->step, x) : half_of_each_group(b, strengths, 1);
-    if (!net->step.weight) strengths = half_of_each_group(b, strengths, 0);
-    qkv = ggml_silu(ctx, convolution_apply(b, &net->convolution, block, qkv));
+    const struct projections projected = project(b, net, x, rows);
+    struct ggml_tensor *qkv = ggml_silu(ctx, convolution_apply(b, &net->convolution, block, projected.qkv));
 
-    struct ggml_state_scan_inputs inputs = {.strengths = ggml_sigmoid(ctx, strengths)};
+    struct ggml_state_scan_inputs inputs = {.strengths = ggml_sigmoid(ctx, projected.strengths)};
     inputs.q = heads_of_length(b, qkv, 0, 1 / sqrtf((float)sizes->key_size));
     inputs.k = heads_of_length(b, qkv, 1, 1);
     inputs.v = split_heads(b, columns(b, qkv, sizes->n_channels - sizes->n_inner, sizes->n_inner), value_size);
-    inputs.log_decays = ggml_mul(ctx, ggml_softplus(ctx, ggml_add(ctx, steps, net->step_bias)), net->rates);
+    inputs.log_decays = ggml_mul(ctx, ggml_softplus(ctx, ggml_add(ctx, projected.steps, net->step_bias)), net->rates);
     x = scan_apply(b, block, inputs);
     if (rows->count == 0) return NULL;
     x = select_rows(b, join_heads(b, norm_apply(b, &net->norm, x)), rows);
-    return linear_apply(b, &net->output, ggml_swiglu_split(ctx, gate, x));
+    return linear_apply(b, &net->output, ggml_swiglu_split(ctx, projected.gates, x));
 }

@@ -20,9 +20,14 @@ union mixer latent_attention_load(struct loader *loader, const struct llama_mode
     }
     latent.kv_down = linear_load(loader, "attn_kv_a_mqa", n_embd, sizes->kv_rank + n_rotated, false);
     latent.kv_norm = norm_load(loader, model, "attn_kv_a_norm", sizes->kv_rank);
-    latent.k_up.weight = loader_matrix(loader, "attn_k_b", sizes->key_size - n_rotated, sizes->kv_rank, n_head);
-    latent.v_up.weight = loader_matrix(loader, "attn_v_b", sizes->kv_rank, sizes->value_size, n_head);
-    loader_skip(loader, "attn_kv_b", "weight");
+    const int64_t n_plain = sizes->key_size - n_rotated;
+    if (sizes->caches_heads) {
+        latent.kv_up = linear_load(loader, "attn_kv_b", sizes->kv_rank, n_head * (n_plain + sizes->value_size), false);
+    } else {
+        latent.k_up.weight = loader_matrix(loader, "attn_k_b", n_plain, sizes->kv_rank, n_head);
+        latent.v_up.weight = loader_matrix(loader, "attn_v_b", sizes->kv_rank, sizes->value_size, n_head);
+        loader_skip(loader, "attn_kv_b", "weight");
+    }
     latent.output = linear_load(loader, "attn_output", n_head * sizes->value_size, n_embd, false);
     return (union mixer){.latent = latent};
 }
@@ -41,7 +46,21 @@ static struct ggml_tensor *make_queries(const struct builder *b, const struct la
     x = split_heads(b, linear_apply(b, &latent->q, x), shape->latent.key_size);
     struct ggml_tensor *rotated =
         rope_apply(b->ctx, b->rope, block, columns(b, x, n_plain, n_rotated), rows->positions);
-    return ggml_concat(b->ctx, rotated, per_head(b, &latent->k_up, columns(b, x, 0, n_plain)), 0);
+    x = columns(b, x, 0, n_plain);
+    return ggml_concat(b->ctx, rotated, latent->k_up.weight ? per_head(b, &latent->k_up, x) : x, 0);
+}
+
+/* Attends with every head's own keys and values, which `compressed` expands to. */
+static struct ggml_tensor *attend_expanded(const struct builder *b, const struct latent_attention *latent,
+                                           int32_t block, struct ggml_tensor *q, struct ggml_tensor *rotated,
+                                           struct ggml_tensor *compressed, const struct token_rows *rows) {
+    const struct block_shape *heads = &b->model->shape.blocks[block];
+    const int64_t n_rotated = b->model->shape.rope.n_dims, n_plain = heads->key_size - n_rotated;
+    struct ggml_tensor *kv =
+        split_heads(b, linear_apply(b, &latent->kv_up, join_heads(b, compressed)), n_plain + heads->value_size);
+    rotated = ggml_repeat_4d(b->ctx, rotated, n_rotated, heads->n_head, b->tokens.count, 1);
+    return attend(b, block, q, ggml_concat(b->ctx, rotated, columns(b, kv, 0, n_plain), 0),
+                  columns(b, kv, n_plain, heads->value_size), NULL, rows);
 }
 
 struct ggml_tensor *latent_attention_apply(const struct builder *b, const union mixer *mixer, int32_t block,
@@ -53,7 +72,9 @@ struct ggml_tensor *latent_attention_apply(const struct builder *b, const union 
     struct ggml_tensor *v = norm_apply(b, &latent->kv_norm, columns(b, down, 0, rank));
     struct ggml_tensor *k = rope_apply(b->ctx, b->rope, block, columns(b, down, rank, n_rotated), b->tokens.positions);
     struct ggml_tensor *q = rows->count > 0 ? make_queries(b, latent, block, x, rows) : NULL;
-    x = attend(b, block, q, ggml_concat(b->ctx, k, v, 0), v, NULL, rows);
+    x = latent->kv_up.weight ? attend_expanded(b, latent, block, q, k, v, rows)
+                             : attend(b, block, q, ggml_concat(b->ctx, k, v, 0), v, NULL, rows);
     if (rows->count == 0) return NULL;
-    return linear_apply(b, &latent->output, join_heads(b, ggml_cont(b->ctx, per_head(b, &latent->v_up, x))));
+    if (latent->v_up.weight) x = ggml_cont(b->ctx, per_head(b, &latent->v_up, x));
+    return linear_apply(b, &latent->output, join_heads(b, x));
 }

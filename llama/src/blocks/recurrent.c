@@ -3,9 +3,9 @@
 #include "model/loader.h"
 #include "model/model.h"
 
-/* A block's state is that of its convolution, and then that of its scan. */
-static struct ggml_tensor *view_states(const struct builder *b, int64_t first, int64_t count) {
-    return ggml_view_2d(b->ctx, b->states, count, b->states->ne[1], b->states->nb[1], first * sizeof(float));
+struct ggml_tensor *block_states(const struct builder *b, int32_t block, int64_t first, int64_t count) {
+    const size_t offset = (b->model->shape.blocks[block].state_offset + first) * sizeof(float);
+    return ggml_view_2d(b->ctx, b->states, count, b->states->ne[1], b->states->nb[1], offset);
 }
 
 struct convolution convolution_load(struct loader *loader, const struct llama_model *model, const char *name) {
@@ -17,18 +17,14 @@ struct convolution convolution_load(struct loader *loader, const struct llama_mo
 
 struct ggml_tensor *convolution_apply(const struct builder *b, const struct convolution *convolution, int32_t block,
                                       struct ggml_tensor *x) {
-    const struct shape *shape = &b->model->shape;
-    struct ggml_tensor *states =
-        view_states(b, shape->blocks[block].state_offset, convolution_state_size(&shape->recurrence));
+    struct ggml_tensor *states = block_states(b, block, 0, convolution_state_size(&b->model->shape.recurrence));
     x = ggml_state_conv(b->ctx, x, convolution->taps, states, b->state_slots);
     return emit(b, convolution->bias ? ggml_add(b->ctx, x, convolution->bias) : x);
 }
 
 struct ggml_tensor *scan_apply(const struct builder *b, int32_t block, struct ggml_state_scan_inputs inputs) {
-    const struct shape *shape = &b->model->shape;
-    const struct recurrence_shape *sizes = &shape->recurrence;
-    inputs.states =
-        view_states(b, shape->blocks[block].state_offset + convolution_state_size(sizes), scan_state_size(sizes));
+    const struct recurrence_shape *sizes = &b->model->shape.recurrence;
+    inputs.states = block_states(b, block, convolution_state_size(sizes), scan_state_size(sizes));
     inputs.slots = b->state_slots;
     return emit(b, ggml_state_scan(b->ctx, inputs, sizes->interleaves_heads));
 }

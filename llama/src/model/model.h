@@ -3,6 +3,7 @@
 
 #include "arch/arch.h"
 #include "arch/gemma4.h"
+#include "blocks/rwkv.h"
 #include "model/metadata.h"
 #include "model/shape.h"
 #include "model/weights.h"
@@ -11,7 +12,10 @@ struct block {
     struct block_norms norms;
     union mixer mixer;
     struct feed_forward ffn;
-    struct gemma4_block gemma4;
+    union {
+        struct gemma4_block gemma4;
+        struct rwkv_block rwkv;
+    };
 };
 
 struct llama_model {

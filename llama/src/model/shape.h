@@ -27,6 +27,7 @@ struct experts_shape {
 /* The sizes of a head before compression. */
 struct latent_shape {
     int32_t q_rank, kv_rank, key_size, value_size;
+    bool caches_heads; /* older files have only the matrix that expands keys and values */
 };
 
 /* Queries are multiplied by 1 + slope * ln(1 + floor((position + offset) / period)). */
@@ -59,7 +60,9 @@ enum mixer_kind {
     MIXER_SHORT_CONV,
     MIXER_DELTA_NET,
     MIXER_MAMBA,
-    MIXER_MAMBA2
+    MIXER_MAMBA2,
+    MIXER_RWKV6, /* these two only in their own network */
+    MIXER_RWKV7
 };
 
 static inline bool is_recurrent(enum mixer_kind mixer) { return mixer >= MIXER_SHORT_CONV; }
@@ -86,7 +89,8 @@ struct shape {
     float norm_epsilon;
     float embedding_scale, residual_scale, logit_scale; /* factors, so 1 turns them off */
     float logit_cap;
-    bool is_parallel; /* the feed-forward layer reads the block's input */
+    int32_t halving_period; /* the residual stream is halved after every so many blocks */
+    bool is_parallel;       /* the feed-forward layer reads the block's input */
     bool exact_gelu, relu_pooler;
     enum llama_pooling_type pooling;
 

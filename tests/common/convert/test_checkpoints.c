@@ -42,7 +42,7 @@ static void logits_match_in_every_type(void **state) {
     (void)state;
     static const char *const names[] = {"llama",    "llama3-sharded",   "llama-linear", "mistral",
                                         "mixtral",  "mixtral-stacked",  "qwen2-yarn",   "qwen3-yarn",
-                                        "qwen3moe", "qwen3moe-stacked", "gpt2"};
+                                        "qwen3moe", "qwen3moe-stacked", "qwen3-fp8",    "gpt2"};
     /* About twice the worst error of llama.cpp on the same files; for F32, room for another order of summation. */
     static const struct {
         enum ggml_type type;
@@ -89,9 +89,36 @@ static void keys_and_types_follow_the_conventions(void **state) {
     gguf_free(file);
 }
 
+static struct ggml_context *read_tensors(const char *name, enum ggml_type type) {
+    struct ggml_context *tensors = NULL;
+    gguf_free(gguf_init_from_file(convert_fixture(name, type), (struct gguf_init_params){.ctx = &tensors}));
+    assert_ok(tensors);
+    return tensors;
+}
+
+static void mxfp4_experts_lose_nothing(void **state) {
+    (void)state;
+    static const char *const names[] = {"blk.0.ffn_gate_exps.weight", "blk.0.ffn_up_exps.weight",
+                                        "blk.0.ffn_down_exps.weight"};
+    enum { N_VALUES = 3 * 64 * 32 };
+    assert_true(error_against_transformers("gpt-oss-mxfp4", GGML_TYPE_F32) < 2e-5);
+    struct ggml_context *floats = read_tensors("gpt-oss-mxfp4", GGML_TYPE_F32);
+    struct ggml_context *packed = read_tensors("gpt-oss-mxfp4", GGML_TYPE_Q8_0);
+    for (size_t i = 0; i < GGML_COUNTOF(names); i++) {
+        const struct ggml_tensor *experts = ggml_get_tensor(packed, names[i]);
+        assert_true(experts->type == GGML_TYPE_MXFP4 && ggml_nelements(experts) == N_VALUES);
+        float values[N_VALUES];
+        ggml_get_type_traits(GGML_TYPE_MXFP4)->to_float(experts->data, values, N_VALUES);
+        assert_true(relative_error(values, ggml_get_tensor(floats, names[i])->data, N_VALUES) == 0);
+    }
+    ggml_free(floats);
+    ggml_free(packed);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(logits_match_in_every_type),
+        cmocka_unit_test(mxfp4_experts_lose_nothing),
         cmocka_unit_test(keys_and_types_follow_the_conventions),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -46,7 +46,8 @@ static void every_fixture_gives_the_ids_of_its_library(void **state) {
 
 static void the_pre_tokenizer_is_named_by_how_it_cuts(void **state) {
     (void)state;
-    static const char *const cases[][2] = {{"qwen2", "qwen2"}, {"roberta", "gpt-2"}, {"unheard-of", "default"}};
+    static const char *const cases[][2] = {
+        {"qwen2", "qwen2"}, {"qwen-tiktoken", "qwen2"}, {"roberta", "gpt-2"}, {"unheard-of", "default"}};
     for (size_t i = 0; i < GGML_COUNTOF(cases); i++) {
         struct gguf_context *keys = tokenizer_keys(cases[i][0]);
         assert_string_equal(gguf_get_val_str(keys, gguf_find_key(keys, "tokenizer.ggml.pre")), cases[i][1]);
@@ -103,6 +104,8 @@ static void what_cannot_be_converted_is_named(void **state) {
         {"tokenizer.json", "{" TWO_TOKENS ", \"normalizer\": {\"type\": \"Nmt\"}}", GGML_ERROR_UNSUPPORTED, "'Nmt'"},
         {"tokenizer.json", "{" TWO_TOKENS "}", GGML_ERROR_INVALID, "has 2 tokens, but the model embeds only 1"},
         {"tokenizer.model", "\x0A\x7F\x0A", GGML_ERROR_INVALID, "not a SentencePiece model, or an incomplete one"},
+        {"qwen.tiktoken", "IQ== 0\n\n!? 1\n", GGML_ERROR_INVALID, "line 3: expected up to 768 bytes in Base64"},
+        {"rwkv_vocab_v20230424.txt", "1 'a' 1\r\n2 '\\x4", GGML_ERROR_INVALID, "line 2: expected an id and a quoted"},
     };
     for (size_t i = 0; i < GGML_COUNTOF(cases); i++) {
         struct gguf_context *keys = gguf_init_empty();

@@ -58,14 +58,16 @@ static void check_fixture(void **state) {
     const char *kind = json_string_value(json_object_get(fixture, "kind"));
     struct llama_model *model = seeded_model_load(*state);
     struct llama_adapter_lora *lora = json_object_get(fixture, "adapter") ? seeded_adapter_load(fixture, model) : NULL;
-    struct llama_context *ctx = adapted_context(model, lora, seeded_context_params());
+    struct llama_context_params params = seeded_context_params();
+    if (strcmp(kind, "tokens") == 0) params.pooling_type = LLAMA_POOLING_TYPE_NONE;
+    struct llama_context *ctx = adapted_context(model, lora, params);
     llama_token tokens[SEEDED_N_TOKENS];
     seeded_tokens(tokens);
 
     assert_ok(llama_decode(ctx, llama_batch_get_one(tokens, SEEDED_N_TOKENS)) == 0);
     const double error = seeded_error(fixture, last_row(ctx, kind));
-    if (!(error < (json_object_get(fixture, "keys") ? PEER_TOLERANCE : TRANSFORMERS_TOLERANCE)))
-        test_fail("off by %g", error);
+    const bool follows_peer = json_object_get(fixture, "keys") || json_object_get(fixture, "reference");
+    if (!(error < (follows_peer ? PEER_TOLERANCE : TRANSFORMERS_TOLERANCE))) test_fail("off by %g", error);
     if (strcmp(kind, "logits") == 0) {
         check_in_pieces(model, lora, tokens, last_row(ctx, kind));
         check_token_by_token(ctx, tokens);
