@@ -65,8 +65,9 @@ static void judge_model(struct draft *draft, size_t n_accepted) {
 
 void drafter_propose(struct drafter *drafter, const struct tokens *text, size_t limit, size_t n_rivals,
                      struct draft *draft) {
-    /* Checking a draft is cheap only while a step is bound by memory, which many sequences together are not. */
-    limit = GGML_MIN(limit, drafter->n_max / n_rivals);
+    /* Checking a draft is cheap only while a step is bound by memory, which many sequences together are not. So the
+     * step's allowance shrinks with their number, before they share it. */
+    limit = GGML_MIN(limit, drafter->n_max / n_rivals / n_rivals);
     draft->size = 0;
     if (drafter->by_lookup && limit > 0) look_up(text, limit, draft);
     if (draft->size < drafter->n_min) draft->size = 0;
