@@ -51,9 +51,9 @@ foreach(library ggml llama)
 endforeach()
 
 # Scripts build these programs. As a target they are known to clang-tidy.
-file(GLOB script_sources ../bench/*.c cross/*.c package/outside/*.c reference/*.c)
+file(GLOB script_sources ../bench/*.c cross/*.c fuzz/fuzzer.c package/outside/*.c reference/*.c)
 add_library(script-programs OBJECT EXCLUDE_FROM_ALL ${script_sources})
-target_link_libraries(script-programs PRIVATE llama common)
+target_link_libraries(script-programs PRIVATE llama common test-support)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
   target_compile_options(script-programs PRIVATE -march=armv8.2-a+dotprod)
 else()

@@ -23,7 +23,15 @@ cria_add_tool(cli PkgConfig::LINE_EDITOR)
 
 pkg_check_modules(HTTP_SERVER REQUIRED IMPORTED_TARGET libmicrohttpd)
 find_package(Threads REQUIRED)
-cria_add_tool(server PkgConfig::HTTP_SERVER Threads::Threads)
+# All but the server's main is a library, so that tests can make requests without a socket.
+file(GLOB server_sources CONFIGURE_DEPENDS server/*.c)
+list(FILTER server_sources EXCLUDE REGEX "/main\\.c$")
+add_library(server STATIC ${server_sources})
+target_include_directories(server PUBLIC server PRIVATE ../ggml/include ../llama/include)
+target_link_libraries(server PUBLIC common PkgConfig::HTTP_SERVER Threads::Threads)
+add_executable(llama-server server/main.c)
+target_link_libraries(llama-server PRIVATE server llama)
+install(TARGETS llama-server)
 
 # Each file of the chat page becomes a list of bytes that page.c includes.
 file(GLOB page_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/server server/page/*)
@@ -33,7 +41,7 @@ foreach(name ${page_files})
   string(REGEX REPLACE "(..)" "0x\\1," bytes ${bytes})
   file(CONFIGURE OUTPUT embedded/${name}.inc CONTENT ${bytes})
 endforeach()
-target_include_directories(llama-server PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
+target_include_directories(server PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
 cria_add_tool(embedding)
 
 if(TARGET ggml-rpc)

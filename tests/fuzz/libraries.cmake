@@ -1,0 +1,10 @@
+set(needs server)
+set(uses ggml-rpc-internal)
+
+if(CRIA_FUZZ)
+  add_executable(fuzzer ${folder}/fuzzer.c ${parts})
+  existing_targets(libraries ${needs} ${uses})
+  target_include_directories(fuzzer PRIVATE ${PROJECT_SOURCE_DIR}/ggml/src)
+  target_link_libraries(fuzzer PRIVATE ${libraries} test-support)
+  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+endif()
