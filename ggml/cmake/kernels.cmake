@@ -8,10 +8,13 @@ function(ggml_add_kernels isa header)
   target_compile_definitions(ggml-${isa} PRIVATE ISA=${isa} ISA_HEADER="cpu/${header}")
   # The kernels are templates that need the optimizer, also in a debug build.
   target_compile_options(ggml-${isa} PRIVATE -O2 -fno-math-errno ${ARG_FLAGS})
+  # Inline checks in unrolled code take six times as long to compile. Addresses are still checked, by calls.
   if(CRIA_SANITIZE MATCHES "address" AND CMAKE_C_COMPILER_ID STREQUAL "GNU")
-    # Inline checks in unrolled code take six times as long to compile. Addresses are still checked, by calls.
     target_compile_options(ggml-${isa} PRIVATE -fno-sanitize=undefined -fno-sanitize-address-use-after-scope
       --param=asan-instrumentation-with-call-threshold=0)
+  elseif(CRIA_SANITIZE MATCHES "address")
+    target_compile_options(ggml-${isa} PRIVATE -fno-sanitize=undefined,fuzzer-no-link
+      -fno-sanitize-address-use-after-scope -fsanitize-address-outline-instrumentation)
   endif()
   cria_library_add_objects(ggml ggml-${isa})
 endfunction()
