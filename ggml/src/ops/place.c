@@ -85,8 +85,9 @@ bool get_rows_back_rule(struct ggml_tensor *node) {
     return require_rows_of(rows, GGML_TYPE_F32) && require_rows_of(ids, GGML_TYPE_I32) &&
            require_pair(node->ne[0] == rows->ne[0] && node->ne[2] == rows->ne[2] && node->ne[3] == rows->ne[3], rows,
                         node, "may differ only in their number of rows") &&
-           require_pair(ids->ne[0] == rows->ne[1] && ids->ne[1] == rows->ne[2] && ids->ne[2] == rows->ne[3], rows, ids,
-                        "must have an index for each row");
+           require_pair(ids->ne[0] == rows->ne[1] && ids->ne[1] == rows->ne[2] && ids->ne[2] == rows->ne[3] &&
+                            ids->ne[3] == 1,
+                        rows, ids, "must have an index for each row");
 }
 
 struct ggml_tensor *ggml_get_rows_back(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b,

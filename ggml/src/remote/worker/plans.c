@@ -1,5 +1,6 @@
 /* A driver's graphs, which are checked once and then replayed by handle. */
 #include "backend/interface.h"
+#include "remote/worker/overlap.h"
 #include "remote/worker/rebuild.h"
 #include "remote/worker/requests.h"
 
@@ -76,7 +77,7 @@ static bool add_tensor(const struct session *session, struct held_plan *held, co
                                                      : buffers_place(session, tensor, wire->buffer, wire->offset)))
         return false;
     ggml_graph_add_node(held->graph, tensor);
-    return rebuild_check_overlap(tensor);
+    return overlap_check(tensor);
 }
 
 static bool build(const struct session *session, const struct request *request, struct held_plan *held) {

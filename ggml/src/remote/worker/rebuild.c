@@ -53,6 +53,13 @@ static bool have_same_values(const struct ggml_tensor *a, const struct ggml_tens
     return a->type == b->type && ggml_are_same_shape(a, b);
 }
 
+/* Nothing bounds a stride that is never taken, so that one stays as in a contiguous tensor. */
+static void take_strides(struct ggml_tensor *claim, const uint64_t *nb) {
+    for (int dim = 0; dim < GGML_MAX_DIMS && !ggml_is_empty(claim); dim++) {
+        if (claim->ne[dim] > (dim == 0 ? ggml_blck_size(claim->type) : 1)) claim->nb[dim] = nb[dim];
+    }
+}
+
 /* The context checks a view's bounds. */
 static bool check_layout(const struct ggml_tensor *claim) {
     const struct ggml_tensor *owner = claim->view_src;
@@ -66,10 +73,8 @@ static bool check_layout(const struct ggml_tensor *claim) {
            ggml_set_error(GGML_ERROR_INVALID, "the rows of %s are blocks, and must stay rows", TENSOR_TEXT(claim));
 }
 
-static int target_of(enum ggml_op op) { return op == GGML_OP_CPY ? 1 : 0; }
-
 static bool aim_in_place(struct ggml_tensor *draft, const struct ggml_tensor *claim) {
-    draft->view_src = draft->src[target_of(draft->op)];
+    draft->view_src = draft->src[draft->op == GGML_OP_CPY ? 1 : 0];
     const bool is_allowed = (freedoms[draft->op] & IN_PLACE) || op_info_of(draft->op)->n_reusable > 0;
     return (is_allowed && draft->view_src && have_same_values(claim, draft->view_src)) ||
            ggml_set_error(GGML_ERROR_INVALID, "%s cannot write %s in place", ggml_op_name(draft->op),
@@ -103,8 +108,7 @@ struct ggml_tensor *rebuild_tensor(struct ggml_context *ctx, const struct wire_t
     if (!rebuild_shape(&claim, &wire->shape, max_size) || !look_up(&claim.view_src, wire->owner, earlier, n_earlier))
         return NULL;
     memcpy(claim.name, wire->name, sizeof claim.name - 1);
-    /* Nothing bounds the strides of an empty view, so it keeps the contiguous ones. */
-    if (!ggml_is_empty(&claim)) memcpy(claim.nb, wire->nb, sizeof claim.nb);
+    take_strides(&claim, wire->nb);
     if (claim.view_src) claim.view_offs = wire->offset;
     if (!check_layout(&claim)) return NULL;
     if (wire->op == GGML_OP_NONE) return context_add_tensor(ctx, claim);
@@ -115,44 +119,4 @@ struct ggml_tensor *rebuild_tensor(struct ggml_context *ctx, const struct wire_t
         if (!look_up(&claim.src[i], wire->operands[i], earlier, n_earlier)) return NULL;
     }
     return rebuild_node(ctx, &claim);
-}
-
-static bool overlap(const struct ggml_tensor *a, const struct ggml_tensor *b) {
-    if (!a || !b || a->buffer != b->buffer || ggml_is_empty(a) || ggml_is_empty(b)) return false;
-    const uintptr_t a_start = (uintptr_t)a->data, b_start = (uintptr_t)b->data;
-    return a_start < b_start + ggml_nbytes(b) && b_start < a_start + ggml_nbytes(a);
-}
-
-static bool holds_integers(const struct ggml_tensor *tensor) {
-    return tensor && (tensor->type == GGML_TYPE_I32 || tensor->type == GGML_TYPE_I64);
-}
-
-/* Kernels check indices before they start, so nothing may change them later: neither the result, nor an operand that
- * holds a state. Indices are integer operands other than the one that is read or written through them. */
-static bool indices_stay_fixed(const struct ggml_tensor *node, int operand) {
-    const struct ggml_tensor *indices = node->src[operand];
-    if (operand <= target_of(node->op) || node->op == GGML_OP_SET || !holds_integers(indices)) return true;
-    for (int i = 0; i < GGML_MAX_SRC; i++) {
-        if (!holds_integers(node->src[i]) && overlap(indices, node->src[i])) return false;
-    }
-    return !overlap(indices, node);
-}
-
-static bool result_may_share(const struct ggml_tensor *node, int operand) {
-    const struct ggml_tensor *shared = node->src[operand];
-    const int n_reusable = op_info_of(node->op)->n_reusable;
-    for (int i = 0; i < n_reusable; i++) {
-        if (node->src[i] == shared && node->data == shared->data && ggml_nbytes(node) == ggml_nbytes(shared))
-            return true;
-    }
-    return node->view_src;
-}
-
-bool rebuild_check_overlap(const struct ggml_tensor *node) {
-    for (int i = 0; i < GGML_MAX_SRC; i++) {
-        if (indices_stay_fixed(node, i) && (!overlap(node, node->src[i]) || result_may_share(node, i))) continue;
-        return ggml_set_error(GGML_ERROR_INVALID, "%s '%s' could overwrite its operand %s", ggml_op_desc(node),
-                              node->name, TENSOR_TEXT(node->src[i]));
-    }
-    return true;
 }

@@ -10,6 +10,3 @@ bool rebuild_shape(struct ggml_tensor *tensor, const struct wire_shape *shape, s
 /* `earlier` holds the tensors that this one may name. The result still needs memory unless it is a view. */
 struct ggml_tensor *rebuild_tensor(struct ggml_context *ctx, const struct wire_tensor *wire,
                                    struct ggml_tensor *const *earlier, size_t n_earlier, size_t max_size);
-
-/* For a node whose tensors have their memory: fails if it writes where its kernel does not expect it. */
-bool rebuild_check_overlap(const struct ggml_tensor *node);
