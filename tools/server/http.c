@@ -122,6 +122,7 @@ static void complete(void *unused, struct MHD_Connection *connection, void **sta
     struct transaction *transaction = *state;
     if (!transaction) return;
     if (transaction->response.stream.close) transaction->response.stream.close(transaction->response.stream.state);
+    if (transaction->response.on_end) transaction->response.on_end(transaction->server->context);
     if (transaction->is_active) transaction->server->n_active--;
     text_free(&transaction->request.body);
     text_free(&transaction->response.body);

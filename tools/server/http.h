@@ -27,7 +27,8 @@ struct http_response {
     } headers[HTTP_MAX_HEADERS];
     size_t n_headers;
     struct text body;
-    struct http_stream stream; /* optional: continues the body */
+    struct http_stream stream;     /* optional: continues the body */
+    void (*on_end)(void *context); /* optional: called last, with the handler's context */
 };
 
 /* These return NULL for a missing one. The value lives as long as the request. */

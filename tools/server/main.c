@@ -32,7 +32,7 @@ static bool serve(struct http_server *http, struct server *server) {
     http_drain(http);
     if (http_is_busy(http)) tool_note("Finishing the open requests; interrupt again to cancel them");
     while (http_is_busy(http) && sem_trywait(&signals) != 0) usleep(DRAIN_POLL_US);
-    engine_stop(server->engine);
+    recovery_stop(server);
     return true;
 }
 

@@ -68,6 +68,13 @@ static bool read_body(struct call *call, bool is_array) {
            CALL_REFUSE(call, 400, "the body must be a JSON %s", is_array ? "array" : "object");
 }
 
+static bool enter_model(struct call *call) {
+    const bool entered = recovery_enter(call->server);
+    if (entered) call->response->on_end = recovery_leave;
+    if (!entered) call->error_status = 503;
+    return entered;
+}
+
 static bool serve(struct call *call) {
     const struct server *server = call->server;
     if (!access_admits_origin(&server->access, call->request, call->response)) {
@@ -82,6 +89,7 @@ static bool serve(struct call *call) {
     if (!(route->needs & NEEDS_NO_KEY) && !access_has_key(&server->access, call->request)) {
         return CALL_REFUSE(call, 401, "the API key is missing or wrong");
     }
+    if (route->handle != route_page && !enter_model(call)) return false;
     if (route->needs & NEEDS_ENGINE && !server->engine) {
         return CALL_REFUSE(call, 400, "this server gives embeddings or ranks, and generates no text");
     }

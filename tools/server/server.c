@@ -60,24 +60,35 @@ static bool prepare(struct server *server) {
     return !generates || prepare_generation(server);
 }
 
-bool server_open(struct server *server, struct server_options *options) {
-    *server = (struct server){.options = options, .started = time(NULL)};
-    if (!access_init(&server->access, options)) return false;
-    server->model = model_options_load(&options->model);
+bool server_load(struct server *server) {
+    server->model = model_options_load(&server->options->model);
     if (!server->model) return false;
     server->vocab = llama_model_get_vocab(server->model);
-    sampling_flags_apply_recommendations(&options->sampling, server->model);
-    server->name = name_model(options);
-    return server->name && prepare(server);
+    sampling_flags_apply_recommendations(&server->options->sampling, server->model);
+    return prepare(server);
 }
 
-void server_close(struct server *server) {
-    if (!server->options) return;
+void server_unload(struct server *server) {
     engine_free(server->engine);
     chat_template_free(server->chat);
     close_context(&server->generating);
     close_context(&server->embedding);
     llama_model_free(server->model);
+    server->engine = NULL;
+    server->chat = NULL;
+    server->model = NULL;
+}
+
+bool server_open(struct server *server, struct server_options *options) {
+    *server = (struct server){.options = options, .started = time(NULL), .recovery.door = PTHREAD_MUTEX_INITIALIZER};
+    if (!access_init(&server->access, options) || !server_load(server)) return false;
+    server->name = name_model(options);
+    return server->name;
+}
+
+void server_close(struct server *server) {
+    if (!server->options) return;
+    server_unload(server);
     json_decref(server->name);
     access_free(&server->access);
     sampling_options_free(&server->options->sampling.options);
