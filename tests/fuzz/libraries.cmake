@@ -1,10 +1,10 @@
 set(needs server)
 set(uses ggml-rpc-internal)
+set_source_files_properties(${folder}/targets/remote.c PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/ggml/src)
 
 if(CRIA_FUZZ)
   add_executable(fuzzer ${folder}/fuzzer.c ${parts})
   existing_targets(libraries ${needs} ${uses})
-  target_include_directories(fuzzer PRIVATE ${PROJECT_SOURCE_DIR}/ggml/src)
   target_link_libraries(fuzzer PRIVATE ${libraries} test-support)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
 endif()

@@ -6,8 +6,12 @@
 #include <unistd.h>
 
 const struct target *const targets[] = {
-    &model_target, &checkpoint_target, &tokenizer_target, &state_target,   &text_target, &jinja_target,
-    &reply_target, &grammar_target,    &schema_target,    &request_target, NULL,
+    &model_target,  &checkpoint_target, &tokenizer_target, &state_target,  &text_target,
+    &jinja_target,  &reply_target,      &grammar_target,   &schema_target, &request_target,
+#ifdef GGML_HAS_RPC
+    &remote_target,
+#endif
+    NULL,
 };
 
 bool target_run(const struct target *target, const void *data, size_t size) {

@@ -16,7 +16,7 @@ struct target {
 };
 
 extern const struct target model_target, checkpoint_target, tokenizer_target, state_target, text_target, jinja_target,
-    reply_target, grammar_target, schema_target, request_target;
+    reply_target, grammar_target, schema_target, request_target, remote_target;
 
 /* Ends with NULL. */
 extern const struct target *const targets[];

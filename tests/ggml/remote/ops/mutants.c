@@ -1,30 +1,11 @@
 #include "mutants.h"
 
+#include "../heap_worker.h"
 #include "../requests.h"
-#include "backend/interface.h"
 #include "ops/table.h"
 #include "remote/worker/rebuild.h"
 
-enum { MAX_TENSORS = 256, MAX_TENSOR_SIZE = 1 << 18, MEMORY_LIMIT = 4 << 20, ALIGNMENT = 4, PLAN = 1 };
-
-static void release_block(ggml_backend_buffer_t buffer) { free(buffer->base); }
-
-static ggml_backend_buffer_t alloc_block(ggml_backend_buffer_type_t type, size_t size) {
-    static const struct buffer_vtable vtable = {
-        .release = release_block, .set_tensor = host_set_tensor, .get_tensor = host_get_tensor, .clear = host_clear};
-    return backend_buffer_new(
-        (struct ggml_backend_buffer){.vtable = &vtable, .type = type, .base = calloc(size, 1), .size = size});
-}
-
-static struct session *open_session(void) {
-    static const struct buffer_type_vtable vtable = {.alloc_buffer = alloc_block};
-    static struct ggml_backend_buffer_type blocks = {&vtable, "heap", .alignment = ALIGNMENT, .is_host = true};
-    static struct worker worker;
-    ggml_backend_dev_t cpu = ggml_backend_dev_by_type(GGML_BACKEND_DEVICE_TYPE_CPU);
-    assert_ok(worker_init(&worker, &(struct ggml_rpc_worker_params){&cpu, 1, 1, .memory_limit = MEMORY_LIMIT}));
-    worker.buffer_types[0][0] = &blocks;
-    return session_new(&worker);
-}
+enum { MAX_TENSORS = 256, MAX_TENSOR_SIZE = 1 << 18, MEMORY_LIMIT = 4 << 20, PLAN = 1 };
 
 #define PICK(rng, values) ((values)[test_random_below(rng, GGML_COUNTOF(values))])
 
@@ -94,8 +75,8 @@ static void give_memory(struct session *session, struct wire_tensor *wire, uint6
     wire->buffer = handle;
     wire->offset = 0;
     if (!new_buffer(session, handle, 0, size)) return;
-    for (size_t n = test_random_below(rng, 4); n > 0 && size >= ALIGNMENT; n--) {
-        const size_t place = ALIGNMENT * test_random_below(rng, size / ALIGNMENT);
+    for (size_t n = test_random_below(rng, 4); n > 0 && size >= HEAP_ALIGNMENT; n--) {
+        const size_t place = HEAP_ALIGNMENT * test_random_below(rng, size / HEAP_ALIGNMENT);
         write_bytes_at(session, handle, place, BYTES_OF(PICK(rng, words)));
     }
 }
@@ -116,7 +97,7 @@ void try_mutants(const struct wire_tensor *tensors, size_t count, uint64_t seed,
                  struct mutant_counts *counts) {
     static struct wire_tensor mutant[MAX_TENSORS];
     struct test_rng rng = {seed};
-    struct session *session = open_session();
+    struct session *session = heap_session_new(MEMORY_LIMIT);
     assert_in_range(count, 1, MAX_TENSORS);
     for (int round = 0; round < n_rounds; round++) {
         memcpy(mutant, tensors, count * sizeof *mutant);
@@ -133,7 +114,7 @@ void try_mutants(const struct wire_tensor *tensors, size_t count, uint64_t seed,
         }
         if (ask(session, REQUEST_OFFER, 0, NOTHING, NOTHING).kind == REPLY_DONE) continue;
         session_free(session);
-        session = open_session();
+        session = heap_session_new(MEMORY_LIMIT);
     }
     session_free(session);
 }

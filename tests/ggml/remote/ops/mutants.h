@@ -1,5 +1,4 @@
-/* Changes a graph's description at random, and gives it to a worker whose every tensor is a block of the heap, so that
- * sanitizers see a kernel that leaves one. */
+/* Changes a graph's description at random, and gives it to a worker with a buffer for each tensor. */
 #pragma once
 
 #include "remote/protocol.h"
