@@ -7,6 +7,7 @@
 #include "llama/batch.h"
 #include "llama/chat.h"
 #include "llama/context.h"
+#include "llama/deprecated.h"
 #include "llama/memory.h"
 #include "llama/model.h"
 #include "llama/quantize.h"

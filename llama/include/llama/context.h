@@ -107,6 +107,8 @@ LLAMA_API uint32_t llama_n_ctx_seq(const struct llama_context *ctx);
 LLAMA_API uint32_t llama_n_batch(const struct llama_context *ctx);
 LLAMA_API uint32_t llama_n_ubatch(const struct llama_context *ctx);
 LLAMA_API uint32_t llama_n_seq_max(const struct llama_context *ctx);
+/* 0: recurrent states are kept as checkpoints, whatever `n_rs_seq` asks for. */
+LLAMA_API uint32_t llama_n_rs_seq(const struct llama_context *ctx);
 LLAMA_API enum llama_pooling_type llama_pooling_type(const struct llama_context *ctx);
 
 /* Threads */

@@ -112,6 +112,9 @@ LLAMA_API struct llama_model_params llama_model_default_params(void);
  * malformed, or its architecture is unknown; ggml_last_error() says which. */
 LLAMA_API struct llama_model *llama_model_load_from_file(const char *path_model, struct llama_model_params params);
 
+/* Loads the regular file that `file` has open, and stands at the start of. The caller may then close it. */
+LLAMA_API struct llama_model *llama_model_load_from_file_ptr(FILE *file, struct llama_model_params params);
+
 /* Loads a split model whose files, listed in order, may have any names. */
 LLAMA_API struct llama_model *llama_model_load_from_splits(const char **paths, size_t n_paths,
                                                            struct llama_model_params params);

@@ -2,7 +2,8 @@
  * some. It restores into any context of the same model, cache types and RoPE settings that has room for it.
  *
  * Restoring checks the whole state before it changes anything. A state without room is GGML_ERROR_LIMIT. Files are
- * replaced whole or not at all. Functions that return a size return 0 after an error. */
+ * replaced whole or not at all. Functions that return a size return 0 after an error. Running out of RAM while a state
+ * is copied in leaves the sequences that it replaces empty. */
 #ifndef LLAMA_STATE_H
 #define LLAMA_STATE_H
 
@@ -51,19 +52,6 @@ LLAMA_API size_t llama_state_seq_get_data_ext(struct llama_context *ctx, uint8_t
                                               llama_state_seq_flags flags);
 LLAMA_API size_t llama_state_seq_set_data_ext(struct llama_context *ctx, const uint8_t *src, size_t size,
                                               llama_seq_id dest_seq_id, llama_state_seq_flags flags);
-
-GGML_DEPRECATED(LLAMA_API size_t llama_get_state_size(struct llama_context *ctx), "use llama_state_get_size");
-GGML_DEPRECATED(LLAMA_API size_t llama_copy_state_data(struct llama_context *ctx, uint8_t *dst),
-                "use llama_state_get_data");
-GGML_DEPRECATED(LLAMA_API size_t llama_set_state_data(struct llama_context *ctx, const uint8_t *src),
-                "use llama_state_set_data");
-GGML_DEPRECATED(LLAMA_API bool llama_save_session_file(struct llama_context *ctx, const char *path_session,
-                                                       const llama_token *tokens, size_t n_token_count),
-                "use llama_state_save_file");
-GGML_DEPRECATED(LLAMA_API bool llama_load_session_file(struct llama_context *ctx, const char *path_session,
-                                                       llama_token *tokens_out, size_t n_token_capacity,
-                                                       size_t *n_token_count_out),
-                "use llama_state_load_file");
 
 GGML_END_DECLS
 

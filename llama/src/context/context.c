@@ -123,6 +123,11 @@ uint32_t llama_n_ubatch(const struct llama_context *ctx) { return ctx ? ctx->par
 
 uint32_t llama_n_seq_max(const struct llama_context *ctx) { return ctx ? ctx->params.n_seq_max : 0; }
 
+uint32_t llama_n_rs_seq(const struct llama_context *ctx) {
+    GGML_UNUSED(ctx);
+    return 0;
+}
+
 enum llama_pooling_type llama_pooling_type(const struct llama_context *ctx) {
     return ctx ? ctx->params.pooling_type : LLAMA_POOLING_TYPE_NONE;
 }

@@ -103,6 +103,16 @@ struct llama_model *llama_model_load_from_splits(const char **paths, size_t n_pa
     return model;
 }
 
+struct llama_model *llama_model_load_from_file_ptr(FILE *file, struct llama_model_params params) {
+    if (!file || ftell(file) != 0) {
+        ggml_set_error(GGML_ERROR_UNSUPPORTED, "a model's stream must be at the start of a regular file");
+        return NULL;
+    }
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fileno(file));
+    return llama_model_load_from_file(path, params);
+}
+
 struct llama_model *llama_model_load_from_file(const char *path_model, struct llama_model_params params) {
     return llama_model_load_from_splits(&path_model, 1, params);
 }

@@ -9,7 +9,9 @@
 
 #include "state/format.h"
 
-static bool system_ok(bool ok) { return ok || ggml_set_error(GGML_ERROR_IO, "%s", strerror(errno)); }
+static bool system_ok(bool ok) {
+    return ok || ggml_set_error(errno == ENOMEM ? GGML_ERROR_NO_MEMORY : GGML_ERROR_IO, "%s", strerror(errno));
+}
 
 static bool check_regular(const struct stat *status) {
     return S_ISREG(status->st_mode) || ggml_set_error(GGML_ERROR_IO, "not a regular file");

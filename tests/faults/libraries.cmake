@@ -1,0 +1,7 @@
+if(name STREQUAL "faults-allocations")
+  add_library(wrapped-allocators INTERFACE)
+  foreach(function malloc calloc reallocarray aligned_alloc vasprintf mmap pthread_create)
+    target_link_options(wrapped-allocators INTERFACE LINKER:--wrap=${function})
+  endforeach()
+  set(needs wrapped-allocators)
+endif()
