@@ -58,8 +58,10 @@ static void locate_slab(const struct tile_product *tile, size_t begin, struct sl
 
 void tile_multiply(const struct tile_product *tile, struct slab_memory *memory) {
     const struct weight_kernels *kernels = tile->kernels;
+    /* A line at a time: compilers clear more with a string instruction, which is slow to start. */
     for (size_t token = 0; token < tile->n_tokens; token++) {
-        memset(tile->sums + token * tile->sum_stride, 0, TILE_ROWS * sizeof(float));
+        for (size_t row = 0; row < TILE_ROWS; row += CACHE_LINE / sizeof(float))
+            memset(tile->sums + token * tile->sum_stride + row, 0, CACHE_LINE);
     }
     struct slab_product product = {.weight_stride = tile->layout->unit * TILE_ROWS,
                                    .input_stride = input_stride(&kernels->input, tile->row_length),

@@ -7,6 +7,8 @@
 
 static_assert(GGML_PAGE_SLOTS == TILE_ROWS, "a page of keys is one tile");
 
+enum { STORE_LEAD = 8 }; /* tokens by which prefetches lead */
+
 struct transfer {
     const struct cpu_kernels *kernels;
     const struct ggml_tensor *pool, *rows, *slots;
@@ -32,6 +34,15 @@ static char *page_of_slot(const struct transfer *transfer, size_t head, size_t t
     return row_at(transfer->pool, (struct row_index){0, head, slot / GGML_PAGE_SLOTS});
 }
 
+/* One head's rows lie too far apart for the processor to foresee. */
+static void prefetch_token(const struct transfer *transfer, size_t head, size_t token) {
+    struct tile_part part;
+    const char *page = page_of_slot(transfer, head, token, &part);
+    const char *row = row_at(transfer->rows, (struct row_index){head, token, 0});
+    for (size_t i = 0; i < transfer->pool->ne[0] * sizeof(float); i += CACHE_LINE) __builtin_prefetch(row + i);
+    for (size_t i = 0; i < part.end; i += CACHE_LINE) __builtin_prefetch(page + part.first_row * part.end + i);
+}
+
 /* A task is a head, because neighbouring slots' keys share cache lines. */
 static void store_head(void *context, size_t head, void *encoded) {
     const struct transfer *transfer = context;
@@ -39,6 +50,7 @@ static void store_head(void *context, size_t head, void *encoded) {
         struct tile_part part;
         char *page = page_of_slot(transfer, head, token, &part);
         const void *row = row_at(transfer->rows, (struct row_index){head, token, 0});
+        if (token + STORE_LEAD < (size_t)transfer->slots->ne[0]) prefetch_token(transfer, head, token + STORE_LEAD);
         encode(transfer, row, transfer->holds_keys ? encoded : page + part.first_row * part.end);
         if (transfer->holds_keys) tile_pack(&transfer->layout, page, encoded, 0, part);
     }
