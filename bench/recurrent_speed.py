@@ -5,6 +5,7 @@ The models have the blocks of published ones, with random Q8_0 weights, fewer bl
 """
 
 import argparse
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
@@ -71,7 +72,7 @@ def scan_keys(inner: int, state: int, rank: int, groups: int) -> dict[str, Value
 @dataclass
 class Family:
     shape: Shape
-    keys: dict[str, Value]
+    keys: Mapping[str, Value]
     outer: list[Tensor]
     blocks: list[list[Tensor]]
 
