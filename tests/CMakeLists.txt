@@ -3,7 +3,7 @@ pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(test-support STATIC ${support_sources})
-target_include_directories(test-support PUBLIC .)
+target_include_directories(test-support PUBLIC . PRIVATE ../ggml/src)
 target_link_libraries(test-support PUBLIC common llama-internal PkgConfig::CMOCKA)
 target_compile_definitions(test-support PUBLIC TEST_DATA_DIR="${CRIA_TEST_DATA}"
   TEST_FIXTURE_DIR="${CMAKE_CURRENT_SOURCE_DIR}/fixtures" TEST_TOOL_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")

@@ -7,7 +7,8 @@
 GGML_BEGIN_DECLS
 
 /* For weights and state: one new buffer for every tensor of `ctx` that has no memory yet. The caller frees it.
- * Returns NULL if the context has an error or no such tensor. */
+ * Returns NULL if the context has an error or no such tensor. Past the type's largest size, the buffer is a group of
+ * several, which has no base and can only be cleared, given a usage and freed. */
 GGML_API ggml_backend_buffer_t ggml_backend_alloc_ctx_tensors(struct ggml_context *ctx, ggml_backend_t backend);
 GGML_API ggml_backend_buffer_t ggml_backend_alloc_ctx_tensors_from_buft(struct ggml_context *ctx,
                                                                         ggml_backend_buffer_type_t buft);
@@ -39,8 +40,16 @@ GGML_API bool ggml_gallocr_reserve(ggml_gallocr_t galloc, struct ggml_cgraph *gr
  * its memory. */
 GGML_API bool ggml_gallocr_alloc_graph(ggml_gallocr_t galloc, struct ggml_cgraph *graph);
 
-/* `buffer_id` must be 0. */
 GGML_API size_t ggml_gallocr_get_buffer_size(ggml_gallocr_t galloc, int buffer_id);
+
+/* Up to 32 buffers. ggml_gallocr_reserve_n names the buffer of each node and leaf, where NULL means the first for all.
+ * Its choice then holds for every graph with as many nodes and leaves; allocating any other fails. */
+GGML_API ggml_gallocr_t ggml_gallocr_new_n(ggml_backend_buffer_type_t *bufts, int n_bufs);
+GGML_API bool ggml_gallocr_reserve_n(ggml_gallocr_t galloc, struct ggml_cgraph *graph, const int *node_buffer_ids,
+                                     const int *leaf_buffer_ids);
+/* Only writes the size that each buffer would need. */
+GGML_API void ggml_gallocr_reserve_n_size(ggml_gallocr_t galloc, struct ggml_cgraph *graph, const int *node_buffer_ids,
+                                          const int *leaf_buffer_ids, size_t *sizes);
 
 GGML_END_DECLS
 

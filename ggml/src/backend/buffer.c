@@ -19,12 +19,24 @@ size_t ggml_backend_buft_get_alloc_size(ggml_backend_buffer_type_t buft, const s
 
 bool ggml_backend_buft_is_host(ggml_backend_buffer_type_t buft) { return buft && buft->is_host; }
 
+static void explain_shortage(ggml_backend_buffer_type_t buft, size_t size) {
+    const double mebibyte = 1 << 20;
+    size_t available, total;
+    ggml_backend_dev_memory(buft->device, &available, &total);
+    ggml_prefix_error("%.1f MiB of %s memory are needed, and %s has %.1f of %.1f MiB free", (double)size / mebibyte,
+                      buft->name, buft->device->name, (double)available / mebibyte, (double)total / mebibyte);
+}
+
 ggml_backend_buffer_t ggml_backend_buft_alloc_buffer(ggml_backend_buffer_type_t buft, size_t size) {
     if (!REQUIRE_ARGUMENT(buft, "buffer type")) return NULL;
-    if (size <= ggml_backend_buft_get_max_size(buft)) return buft->vtable->alloc_buffer(buft, size);
-    ggml_set_error(GGML_ERROR_NO_MEMORY, "a %s buffer holds at most %zu bytes, not %zu", buft->name, buft->max_size,
-                   size);
-    return NULL;
+    if (size > ggml_backend_buft_get_max_size(buft)) {
+        ggml_set_error(GGML_ERROR_NO_MEMORY, "a %s buffer holds at most %zu bytes, not %zu", buft->name, buft->max_size,
+                       size);
+        return NULL;
+    }
+    ggml_backend_buffer_t buffer = buft->vtable->alloc_buffer(buft, size);
+    if (!buffer && buft->device && ggml_last_error()->kind == GGML_ERROR_NO_MEMORY) explain_shortage(buft, size);
+    return buffer;
 }
 
 ggml_backend_buffer_t backend_buffer_new(struct ggml_backend_buffer buffer) {
@@ -65,7 +77,9 @@ void ggml_backend_buffer_clear(ggml_backend_buffer_t buffer, uint8_t value) {
 }
 
 void ggml_backend_buffer_set_usage(ggml_backend_buffer_t buffer, enum ggml_backend_buffer_usage usage) {
-    if (buffer) buffer->usage = usage;
+    if (!buffer) return;
+    buffer->usage = usage;
+    if (buffer->vtable->pass_on_usage) buffer->vtable->pass_on_usage(buffer);
 }
 
 enum ggml_backend_buffer_usage ggml_backend_buffer_get_usage(ggml_backend_buffer_t buffer) {

@@ -47,6 +47,8 @@ struct buffer_vtable {
     /* Optional: copies ggml_nbytes(src) bytes to `dst` without the host. Both have buffers of one type, and may be
      * views of one tensor that do not overlap. */
     bool (*copy_tensor)(const struct ggml_tensor *src, struct ggml_tensor *dst);
+    /* Optional: called when `usage` has changed. */
+    void (*pass_on_usage)(ggml_backend_buffer_t buffer);
 };
 
 /* The functions of any buffer in host memory, such as a pinned one. */

@@ -22,8 +22,9 @@ struct block {
 
 struct planner {
     const struct ggml_cgraph *graph;
-    ggml_backend_buffer_type_t type;
-    ggml_backend_buffer_t buffer;
+    const struct arenas *arenas;
+    const int *arena_of;
+    int arena;      /* the one being planned */
     int *last_step; /* by id: when the tensor, or a view of it, is last needed */
     int *block_of;  /* by id */
     struct block *blocks;
@@ -58,10 +59,6 @@ static void find_last_steps(struct planner *planner) {
     }
 }
 
-static bool needs_memory(const struct planner *planner, const struct ggml_tensor *tensor) {
-    return !tensor->view_src && (!tensor->data || (planner->buffer && tensor->buffer == planner->buffer));
-}
-
 /* Whether each value of the node would lie exactly on the same value of the operand. */
 static bool lines_up(const struct ggml_tensor *node, const struct ggml_tensor *operand) {
     return operand->view_offs == 0 && operand->type == node->type && ggml_are_same_shape(operand, node) &&
@@ -89,20 +86,23 @@ static int block_to_overwrite(const struct planner *planner, const struct ggml_t
 }
 
 static void assign_block(struct planner *planner, const struct ggml_tensor *tensor, int step) {
-    if (!needs_memory(planner, tensor)) return;
-    const size_t size = GGML_PAD(ggml_backend_buft_get_alloc_size(planner->type, tensor), planner->type->alignment);
+    const int id = cgraph_id(planner->graph, tensor);
+    if (!arenas_may_place(planner->arenas, tensor) || (planner->arena_of ? planner->arena_of[id] : 0) != planner->arena)
+        return;
+    ggml_backend_buffer_type_t type = planner->arenas->items[planner->arena].type;
+    const size_t size = GGML_PAD(ggml_backend_buft_get_alloc_size(type, tensor), type->alignment);
     int block = block_to_overwrite(planner, tensor, size, step);
     if (block == NO_BLOCK) {
         block = planner->n_blocks++;
         planner->blocks[block] = (struct block){.size = size, .first = step};
     }
-    const int id = cgraph_id(planner->graph, tensor);
     planner->block_of[id] = block;
     planner->blocks[block].last = planner->last_step[id];
 }
 
 static void assign_blocks(struct planner *planner) {
     const struct ggml_cgraph *graph = planner->graph;
+    planner->n_blocks = 0;
     for (int id = 0; id < graph->n_entries; id++) planner->block_of[id] = NO_BLOCK;
     for (int id = 0; id < graph->n_entries; id++) {
         if (graph->entries[id].tensor->op == GGML_OP_NONE) assign_block(planner, graph->entries[id].tensor, 0);
@@ -145,32 +145,40 @@ static bool place_blocks(struct planner *planner, struct block **order, size_t *
     return true;
 }
 
-bool memory_plan_make(struct memory_plan *plan, const struct ggml_cgraph *graph, ggml_backend_buffer_type_t type,
-                      ggml_backend_buffer_t buffer) {
+static bool plan_arena(struct planner *planner, struct block **order, struct memory_plan *plan) {
+    assign_blocks(planner);
+    if (!place_blocks(planner, order, &plan->sizes[planner->arena])) return false;
+    for (int id = 0; id < plan->n_spots; id++) {
+        const int block = planner->block_of[id];
+        if (block != NO_BLOCK) plan->spots[id] = (struct spot){planner->arena, planner->blocks[block].offset};
+    }
+    return true;
+}
+
+bool memory_plan_init(struct memory_plan *plan, const struct ggml_cgraph *graph) {
+    *plan = (struct memory_plan){.spots = ggml_heap_alloc(graph->n_entries, sizeof *plan->spots)};
+    while (plan->spots && plan->n_spots < graph->n_entries) plan->spots[plan->n_spots++].arena = NO_ARENA;
+    return plan->spots;
+}
+
+bool memory_plan_make(struct memory_plan *plan, const struct ggml_cgraph *graph, const struct arenas *arenas,
+                      const int *arena_of) {
     *plan = (struct memory_plan){0};
-    if (!cgraph_check_built(graph)) return false;
+    if (!cgraph_check_built(graph) || !memory_plan_init(plan, graph)) return false;
     const int n = graph->n_entries;
     struct planner planner = {
         .graph = graph,
-        .type = type,
-        .buffer = buffer,
+        .arenas = arenas,
+        .arena_of = arena_of,
         .last_step = ggml_heap_alloc(n, sizeof(int)),
         .block_of = ggml_heap_alloc(n, sizeof(int)),
         .blocks = ggml_heap_alloc(n, sizeof(struct block)),
     };
     struct block **order = ggml_heap_alloc(n, sizeof(struct block *));
-    plan->offsets = ggml_heap_alloc(n, sizeof(size_t));
 
-    bool planned = planner.last_step && planner.block_of && planner.blocks && order && plan->offsets;
-    if (planned) {
-        find_last_steps(&planner);
-        assign_blocks(&planner);
-        planned = place_blocks(&planner, order, &plan->size);
-    }
-    for (int id = 0; planned && id < n; id++) {
-        const int block = planner.block_of[id];
-        plan->offsets[plan->n_offsets++] = block == NO_BLOCK ? NOT_PLACED : planner.blocks[block].offset;
-    }
+    bool planned = planner.last_step && planner.block_of && planner.blocks && order;
+    if (planned) find_last_steps(&planner);
+    for (; planned && planner.arena < arenas->count; planner.arena++) planned = plan_arena(&planner, order, plan);
     free(order);
     free(planner.blocks);
     free(planner.block_of);
@@ -178,19 +186,38 @@ bool memory_plan_make(struct memory_plan *plan, const struct ggml_cgraph *graph,
     return planned;
 }
 
-void memory_plan_free(struct memory_plan *plan) { free(plan->offsets); }
+void memory_plan_free(struct memory_plan *plan) { free(plan->spots); }
 
-bool memory_plan_apply(const struct memory_plan *plan, const struct ggml_cgraph *graph, ggml_backend_buffer_t buffer) {
-    for (int id = 0; id < plan->n_offsets; id++) {
-        if (plan->offsets[id] == NOT_PLACED) continue;
+bool memory_plan_fits(const struct memory_plan *plan, const struct arenas *arenas) {
+    for (int id = 0; id < plan->n_spots; id++) {
+        const int arena = plan->spots[id].arena;
+        if (arena != NO_ARENA && !arena_holds(&arenas->items[arena], plan->sizes[arena])) return false;
+    }
+    return true;
+}
+
+bool memory_plan_reserve(const struct memory_plan *plan, struct arenas *arenas) {
+    for (int id = 0; id < plan->n_spots; id++) {
+        const int arena = plan->spots[id].arena;
+        if (arena != NO_ARENA && !arena_grow(&arenas->items[arena], plan->sizes[arena]))
+            return ggml_prefix_error("compute buffer");
+    }
+    return true;
+}
+
+bool memory_plan_apply(const struct memory_plan *plan, const struct ggml_cgraph *graph, const struct arenas *arenas) {
+    for (int id = 0; id < plan->n_spots; id++) {
+        const struct spot spot = plan->spots[id];
+        if (spot.arena == NO_ARENA) continue;
+        ggml_backend_buffer_t buffer = arenas->items[spot.arena].buffer;
         struct ggml_tensor *tensor = graph->entries[id].tensor;
         tensor->data = NULL;
-        if (ggml_backend_tensor_alloc(buffer, tensor, (char *)buffer->base + plan->offsets[id]) != GGML_STATUS_SUCCESS)
+        if (ggml_backend_tensor_alloc(buffer, tensor, (char *)buffer->base + spot.offset) != GGML_STATUS_SUCCESS)
             return false;
     }
-    for (int id = 0; id < plan->n_offsets; id++) {
+    for (int id = 0; id < plan->n_spots; id++) {
         struct ggml_tensor *tensor = graph->entries[id].tensor;
-        const bool follows_owner = tensor->view_src && (!tensor->data || tensor->view_src->buffer == buffer);
+        const bool follows_owner = tensor->view_src && (!tensor->data || arenas_may_place(arenas, tensor->view_src));
         if (follows_owner && ggml_backend_view_init(tensor) != GGML_STATUS_SUCCESS) return false;
     }
     return true;

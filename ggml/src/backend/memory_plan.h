@@ -1,21 +1,31 @@
-/* Where a graph's tensors go in a compute buffer, so that those needed at the same time never overlap. */
+/* Where a graph's tensors go in compute buffers, so that those needed at the same time never overlap. */
 #pragma once
 
+#include "backend/arena.h"
 #include "core/graph.h"
 
-#define NOT_PLACED SIZE_MAX
-
-struct memory_plan {
-    size_t size;
-    size_t *offsets; /* by id in the graph; NOT_PLACED for a view, or a tensor with memory from elsewhere */
-    int n_offsets;
+struct spot {
+    int arena; /* NO_ARENA for a view, or a tensor with memory from elsewhere */
+    size_t offset;
 };
 
-/* Plans the tensors that have no memory or are in `buffer`, which may be NULL. It changes none of them.
- * Release the plan with memory_plan_free, also after a failure. */
-bool memory_plan_make(struct memory_plan *plan, const struct ggml_cgraph *graph, ggml_backend_buffer_type_t type,
-                      ggml_backend_buffer_t buffer);
+struct memory_plan {
+    size_t sizes[MAX_ARENAS];
+    struct spot *spots; /* by id in the graph */
+    int n_spots;
+};
+
+/* A plan that places nothing yet. Release a plan with memory_plan_free, also after a failure. */
+bool memory_plan_init(struct memory_plan *plan, const struct ggml_cgraph *graph);
 void memory_plan_free(struct memory_plan *plan);
 
-/* Points the graph's tensors and views into `buffer`, which holds at least plan->size bytes. */
-bool memory_plan_apply(const struct memory_plan *plan, const struct ggml_cgraph *graph, ggml_backend_buffer_t buffer);
+/* Plans the tensors that the arenas may place, and changes none of them. `arena_of` goes by id; NULL means the first.
+ */
+bool memory_plan_make(struct memory_plan *plan, const struct ggml_cgraph *graph, const struct arenas *arenas,
+                      const int *arena_of);
+
+bool memory_plan_fits(const struct memory_plan *plan, const struct arenas *arenas);
+bool memory_plan_reserve(const struct memory_plan *plan, struct arenas *arenas);
+
+/* Points the graph's tensors and views into arenas that it fits. */
+bool memory_plan_apply(const struct memory_plan *plan, const struct ggml_cgraph *graph, const struct arenas *arenas);

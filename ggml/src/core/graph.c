@@ -200,6 +200,31 @@ struct ggml_cgraph cgraph_slice(const struct ggml_cgraph *graph, int first, int 
     return slice;
 }
 
+static void adopt(struct ggml_cgraph *part, const struct ggml_cgraph *whole, struct ggml_tensor *tensor) {
+    enter(part, tensor, &(int){-1});
+    part->entries[part->n_entries - 1].n_uses = cgraph_use_count(whole, tensor);
+}
+
+static void adopt_leaf(struct ggml_cgraph *part, const struct ggml_cgraph *whole, struct ggml_tensor *tensor) {
+    if (tensor && cgraph_id(part, tensor) < 0) adopt(part, whole, part->leafs[part->n_leafs++] = tensor);
+}
+
+struct ggml_cgraph *cgraph_extract(const struct ggml_cgraph *graph, int first, int end, struct ggml_context **ctx) {
+    const size_t size = GGML_MIN((size_t)(end - first) * (2 * GGML_MAX_SRC + 1), (size_t)graph->n_entries);
+    *ctx = ggml_init((struct ggml_init_params){.mem_size = ggml_graph_overhead_custom(size, false), .no_alloc = true});
+    struct ggml_cgraph *part = *ctx ? ggml_new_graph_custom(*ctx, size, false) : NULL;
+    for (int i = first; part && i < end; i++) {
+        struct ggml_tensor *node = graph->nodes[i];
+        adopt_leaf(part, graph, node->view_src);
+        for (int k = 0; k < GGML_MAX_SRC; k++) {
+            if (node->src[k]) adopt_leaf(part, graph, node->src[k]->view_src);
+            adopt_leaf(part, graph, node->src[k]);
+        }
+        adopt(part, graph, part->nodes[part->n_nodes++] = node);
+    }
+    return part;
+}
+
 bool cgraph_check_built(const struct ggml_cgraph *graph) {
     if (!graph) return ggml_set_error(GGML_ERROR_INVALID, "the graph is NULL");
     const struct ggml_error *error = ggml_context_error(graph->ctx) ? ggml_context_error(graph->ctx) : &graph->error;

@@ -45,6 +45,10 @@ bool cgraph_is_private(const struct ggml_cgraph *graph, const struct ggml_tensor
 /* Nodes [first, end) as a graph that shares the arrays and the use counts of the whole. */
 struct ggml_cgraph cgraph_slice(const struct ggml_cgraph *graph, int first, int end);
 
+/* The same nodes as a graph of their own in a new context, which `*ctx` receives. Their other operands, and the owners
+ * of their memory, become its leaves. Use counts stay those of the whole. */
+struct ggml_cgraph *cgraph_extract(const struct ggml_cgraph *graph, int first, int end, struct ggml_context **ctx);
+
 /* Fails with the error of the graph or of its context, if there is one. Accepts NULL. */
 bool cgraph_check_built(const struct ggml_cgraph *graph);
 
