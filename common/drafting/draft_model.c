@@ -36,12 +36,20 @@ static bool check_vocabulary(struct draft_model *draft, const struct llama_vocab
     return true;
 }
 
-static bool load(struct draft_model *draft, const struct draft_options *options, struct llama_context *target) {
+/* A small model gains nothing from several devices. */
+static struct llama_model *load_model(const struct draft_options *options, const struct llama_model *target,
+                                      const struct llama_context_params *context) {
+    ggml_backend_dev_t last_device[2] = {0};
+    for (size_t i = 0; llama_model_device(target, i); i++) last_device[0] = llama_model_device(target, i);
+    struct llama_model_params params = llama_model_default_params();
+    params.devices = last_device;
     char *path = model_source_resolve(&options->model);
-    draft->model = path ? llama_model_load_from_file(path, llama_model_default_params()) : NULL;
+    struct llama_model *model = path ? placement_load(&options->placement, path, params, context) : NULL;
     free(path);
-    if (!draft->model || !check_vocabulary(draft, llama_model_get_vocab(llama_get_model(target)))) return false;
+    return model;
+}
 
+static bool load(struct draft_model *draft, const struct draft_options *options, struct llama_context *target) {
     struct llama_context_params params = llama_context_default_params();
     params.n_ctx = llama_n_ctx(target);
     params.n_seq_max = llama_n_seq_max(target);
@@ -50,6 +58,8 @@ static bool load(struct draft_model *draft, const struct draft_options *options,
     params.n_threads_batch = options->n_threads > 0 ? options->n_threads : llama_n_threads_batch(target);
     params.type_k = options->type_k;
     params.type_v = options->type_v;
+    draft->model = load_model(options, llama_get_model(target), &params);
+    if (!draft->model || !check_vocabulary(draft, llama_model_get_vocab(llama_get_model(target)))) return false;
     draft->ctx = llama_init_from_model(draft->model, params);
     if (draft->ctx) draft->batch = llama_batch_init((int32_t)llama_n_batch(draft->ctx), 0, 1);
     draft->p_min = options->p_min;

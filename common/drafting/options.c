@@ -26,6 +26,10 @@ static bool set_types(void *user_options, const char *text) {
     return true;
 }
 
+static bool set_layers(void *options, const char *text) {
+    return placement_set_layers(&((struct draft_options *)options)->placement, text);
+}
+
 #define FIELD(name) FLAG_FIELD(struct draft_options, name)
 static const struct flag flags[] = {
     {"--spec-type", "A,B", "none, ngram-simple (look in the text itself) or draft-simple (ask -md) (default: both)",
@@ -45,12 +49,20 @@ static const struct flag flags[] = {
      .choices = model_cache_types},
     {"-ctvd --cache-type-v-draft --spec-draft-type-v", "TYPE", "how its values are cached", FIELD(type_v),
      .choices = model_cache_types},
+    {"-ngld --gpu-layers-draft --n-gpu-layers-draft --spec-draft-ngl", "N|auto|all", "its -ngl (default: auto)",
+     .apply = set_layers, .env = "LLAMA_ARG_N_GPU_LAYERS_DRAFT"},
+    {"-devd --device-draft --spec-draft-device", "NAME,...|none", "its devices (default: the main model's last)",
+     FIELD(placement.devices)},
+    {"-otd --override-tensor-draft --spec-draft-override-tensor", "PATTERN=DEVICE,...", "its -ot",
+     FIELD(placement.tensor_overrides)},
+    {"-cmoed --cpu-moe-draft --spec-draft-cpu-moe", NULL, "its --cpu-moe", FIELD(placement.experts_on_cpu)},
     {"--spec-default", NULL, "no effect: drafting is on already", FLAG_IGNORED},
 };
 
 struct draft_options draft_options_default(void) {
     return (struct draft_options){.by_lookup = true,
                                   .model = model_source_default(),
+                                  .placement = placement_options_default(),
                                   .n_max = 16,
                                   .p_min = 0.75F,
                                   .type_k = GGML_TYPE_F16,

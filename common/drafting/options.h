@@ -1,6 +1,7 @@
 /* The flags of speculative decoding. */
 #pragma once
 
+#include "model/placement.h"
 #include "model/source.h"
 
 enum { MAX_DRAFT = 64 };
@@ -9,6 +10,7 @@ struct draft_options {
     bool by_lookup;
     bool without_model; /* even if one is named */
     struct model_source model;
+    struct placement_options placement;
     int32_t n_max, n_min;
     float p_min;
     int32_t n_threads; /* 0: as the main model */

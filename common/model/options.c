@@ -25,7 +25,6 @@ static const struct flag load_flags[] = {
     {"--check-tensors", NULL, "refuse weights that are not finite", FIELD(load.check_tensors)},
     {"--override-kv", "KEY=TYPE:VALUE,...", "replace metadata; TYPE is int, float, bool or str", FIELD(overrides)},
     ARCHITECTURES_FLAG,
-    {"-ngl --gpu-layers --n-gpu-layers", "N", "no effect: every layer runs on the CPU", FLAG_IGNORED},
     {"--warmup", NULL, "no effect: nothing needs warming up", FLAG_IGNORED, .negations = "--no-warmup"},
 };
 
@@ -40,8 +39,9 @@ static bool set_rope_scale(void *user_options, const char *text) {
 }
 
 static const struct flag context_flags[] = {
-    {"-c --ctx-size", "N", "tokens that the context holds (default: the model's own length)", FIELD(context.n_ctx),
-     FLAG_AT_LEAST(0), .env = "LLAMA_ARG_CTX_SIZE"},
+    {"-c --ctx-size", "N",
+     "tokens that the context holds (default: the model's own length, or what the devices have room for)",
+     FIELD(context.n_ctx), FLAG_AT_LEAST(0), .env = "LLAMA_ARG_CTX_SIZE"},
     {"-t --threads", "N", "threads (default: the physical cores that the process may use)", FIELD(context.n_threads),
      FLAG_RANGE(-1, GGML_MAX_N_THREADS), .env = "LLAMA_ARG_THREADS"},
     {"-tb --threads-batch", "N", "threads for prompts (default: as --threads)", FIELD(context.n_threads_batch),
@@ -54,6 +54,10 @@ static const struct flag context_flags[] = {
      .env = "LLAMA_ARG_CACHE_TYPE_K"},
     {"-ctv --cache-type-v", "TYPE", "how values are cached", FIELD(context.type_v), .choices = model_cache_types,
      .env = "LLAMA_ARG_CACHE_TYPE_V"},
+    {"-kvo --kv-offload", NULL, "keep each layer's cache on its device", FIELD(context.offload_kqv),
+     .negations = "-nkvo --no-kv-offload", .env = "LLAMA_ARG_KV_OFFLOAD"},
+    {"--op-offload", NULL, "let a GPU borrow the CPU's weights for large batches", FIELD(context.op_offload),
+     .negations = "--no-op-offload"},
     {"--rope-scaling", "KIND", "replace the model's RoPE scaling", FIELD(context.rope_scaling_type),
      .choices = rope_scalings, .env = "LLAMA_ARG_ROPE_SCALING_TYPE"},
     {"--rope-scale", "X", "stretch the context by this factor", .apply = set_rope_scale, .env = "LLAMA_ARG_ROPE_SCALE"},
@@ -73,7 +77,7 @@ static const struct flag context_flags[] = {
      .env = "LLAMA_ARG_YARN_BETA_SLOW"},
     {"-fa --flash-attn", "[on|off|auto]", "no effect: attention is always fused", .choices = flag_on_off_auto},
     {"-kvu --kv-unified", NULL, "no effect: sequences always share one pool", .negations = "-no-kvu --no-kv-unified"},
-    {"--swa-full", NULL, "no effect", FLAG_IGNORED},
+    {"--swa-full", NULL, "no effect", FIELD(context.swa_full), .env = "LLAMA_ARG_SWA_FULL"},
     {"-dt --defrag-thold", "X", "no effect: pages do not fragment", FLAG_IGNORED},
 };
 
@@ -81,10 +85,12 @@ struct model_options model_options_default(void) {
     struct model_options options = {
         .source = model_source_default(),
         .machine = machine_options_default(),
+        .placement = placement_options_default(),
         .load = llama_model_default_params(),
         .context = llama_context_default_params(),
     };
     options.context.n_ctx = 0;
+    options.context.swa_full = false;
     options.context.n_threads = options.context.n_threads_batch = 0;
     return options;
 }
@@ -103,7 +109,7 @@ struct llama_model *model_options_load(const struct model_options *options) {
     struct llama_model_params params = options->load;
     params.use_extra_bufts = options->machine.repack;
     params.kv_overrides = overrides;
-    struct llama_model *model = path ? llama_model_load_from_file(path, params) : NULL;
+    struct llama_model *model = path ? placement_load(&options->placement, path, params, &options->context) : NULL;
     free(path);
     free(overrides);
     return model;

@@ -48,6 +48,7 @@ static bool run_settings(struct bench *bench, struct bench_test test) {
         size_t rest = combination;
         test.n_depth = pick(&options->n_depth, &rest);
         test.context.n_threads = test.context.n_threads_batch = pick(&options->n_threads, &rest);
+        test.context.op_offload = !pick(&options->no_op_offload, &rest);
         test.context.type_v = pick(&options->type_v, &rest);
         test.context.type_k = pick(&options->type_k, &rest);
         test.context.n_ubatch = pick(&options->n_ubatch, &rest);
@@ -57,14 +58,55 @@ static bool run_settings(struct bench *bench, struct bench_test test) {
     }
 }
 
+static const char *pick_text(const struct flag_strings *list, size_t *combination) {
+    if (list->count == 0) return NULL;
+    const char *value = list->values[*combination % list->count];
+    *combination /= list->count;
+    return value;
+}
+
+static uint32_t largest(const struct flag_numbers *list) {
+    int32_t most = 0;
+    for (size_t i = 0; i < list->count; i++) most = GGML_MAX(most, list->values[i]);
+    return most;
+}
+
+/* Devices keep room for the largest of the tests. */
+static void size_for_all_tests(struct llama_context_params *context, const struct bench_options *options) {
+    const uint32_t alone = GGML_MAX(largest(&options->n_prompt), largest(&options->n_gen));
+    context->n_ctx = largest(&options->n_depth) + GGML_MAX(alone, 2 * largest(&options->prompt_gen_pairs));
+    context->n_batch = largest(&options->n_batch);
+    context->n_ubatch = largest(&options->n_ubatch);
+    context->type_k = options->type_k.values[0];
+    context->type_v = options->type_v.values[0];
+}
+
 static bool run_model(struct bench *bench, const char *name, bool is_repo) {
-    struct model_options options = bench->options.model;
+    const struct bench_options *lists = &bench->options;
+    struct model_options options = lists->model;
+    struct placement_options *placement = &options.placement;
     *(is_repo ? &options.source.repo : &options.source.path) = name;
-    const struct bench_test test = {
-        .model_name = name, .model = model_options_load(&options), .context = options.context};
-    const bool ok = test.model && run_settings(bench, test);
-    llama_model_free(test.model);
-    return ok;
+    size_for_all_tests(&options.context, lists);
+    for (size_t combination = 0;; combination++) {
+        size_t rest = combination;
+        options.context.offload_kqv = !pick(&lists->no_kv_offload, &rest);
+        placement->tensor_overrides.values[0] = pick_text(&lists->tensor_overrides, &rest);
+        placement->tensor_overrides.count = lists->tensor_overrides.count > 0;
+        placement->shares = pick_text(&lists->shares, &rest);
+        placement->devices = pick_text(&lists->devices, &rest);
+        placement->main_gpu = pick(&lists->main_gpu, &rest);
+        placement->split_mode = pick(&lists->split_mode, &rest);
+        placement->n_blocks_with_experts_on_cpu = pick(&lists->n_cpu_moe, &rest);
+        placement->n_gpu_layers = pick(&lists->n_gpu_layers, &rest);
+        if (rest) return true;
+        const struct bench_test test = {.model_name = name,
+                                        .model = model_options_load(&options),
+                                        .placement = placement,
+                                        .context = options.context};
+        const bool ok = test.model && run_settings(bench, test);
+        llama_model_free(test.model);
+        if (!ok) return false;
+    }
 }
 
 static bool run_models(struct bench *bench, const struct flag_strings *lists, bool are_repos) {
@@ -80,11 +122,28 @@ static bool run_models(struct bench *bench, const struct flag_strings *lists, bo
 }
 
 static struct report start_report(const struct bench_options *options) {
+    const struct {
+        const char *field;
+        bool is_given;
+    } settings[REPORT_MAX_SETTINGS] = {
+        {"n_gpu_layers", options->n_gpu_layers.given},
+        {"n_cpu_moe", options->n_cpu_moe.given},
+        {"n_batch", options->n_batch.given},
+        {"n_ubatch", options->n_ubatch.given},
+        {"type_k", options->type_k.given},
+        {"type_v", options->type_v.given},
+        {"split_mode", options->split_mode.given},
+        {"main_gpu", options->main_gpu.given},
+        {"no_kv_offload", options->no_kv_offload.given},
+        {"no_op_offload", options->no_op_offload.given},
+        {"devices", options->devices.count > 0},
+        {"tensor_split", options->shares.count > 0},
+        {"tensor_buft_overrides", options->tensor_overrides.count > 0},
+    };
     struct report report = {.format = options->format};
-    if (options->n_batch.given) report.settings[report.n_settings++] = "n_batch";
-    if (options->n_ubatch.given) report.settings[report.n_settings++] = "n_ubatch";
-    if (options->type_k.given) report.settings[report.n_settings++] = "type_k";
-    if (options->type_v.given) report.settings[report.n_settings++] = "type_v";
+    for (size_t i = 0; i < GGML_COUNTOF(settings); i++) {
+        if (settings[i].is_given) report.settings[report.n_settings++] = settings[i].field;
+    }
     return report;
 }
 
@@ -100,5 +159,6 @@ int main(int argc, char **argv) {
         run_models(&bench, &options->paths, false) && run_models(&bench, &options->repos, true) &&
         (bench.report.n_rows || ggml_set_error(GGML_ERROR_INVALID, "nothing to time: -p and -n are both 0"));
     report_end(&bench.report);
+    bench_options_release(&bench.options);
     return tool_finish(ok);
 }

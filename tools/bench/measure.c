@@ -53,6 +53,25 @@ static json_t *json_text(const char *bytes) {
     return string;
 }
 
+static const char *backend_name(ggml_backend_dev_t device) {
+    return ggml_backend_reg_name(ggml_backend_dev_backend_reg(device));
+}
+
+/* Joins a text for each of the model's devices. If `merges`, neighbours with the same text give one. */
+static json_t *list_devices(const struct llama_model *model, const char *(*text_of)(ggml_backend_dev_t), bool merges,
+                            const char *none) {
+    struct text list = {0};
+    const char *previous = "";
+    for (size_t i = 0; llama_model_device(model, i); i++) {
+        const char *text = text_of(llama_model_device(model, i));
+        if (!merges || strcmp(text, previous) != 0) text_printf(&list, "%s%s", i == 0 ? "" : merges ? "," : ", ", text);
+        previous = text;
+    }
+    json_t *string = json_text(list.size ? list.data : none);
+    text_free(&list);
+    return string;
+}
+
 static json_t *describe(const struct bench_test *test, const struct bench_options *options, json_t *times,
                         json_t *speeds) {
     char model_type[128] = "", date[32] = "";
@@ -60,6 +79,7 @@ static json_t *describe(const struct bench_test *test, const struct bench_option
     const time_t now = time(NULL);
     strftime(date, sizeof date, "%FT%TZ", gmtime(&now));
     const struct llama_context_params *context = &test->context;
+    const struct placement_options *placement = test->placement;
     const struct spread ns = spread_of(times), speed = spread_of(speeds);
     const struct {
         const char *name;
@@ -68,8 +88,8 @@ static json_t *describe(const struct bench_test *test, const struct bench_option
         {"build_commit", json_string("cria-" CRIA_VERSION)},
         {"cpu_info", json_text(ggml_backend_dev_description(ggml_backend_dev_by_type(GGML_BACKEND_DEVICE_TYPE_CPU)))},
         {"cpu_isa", json_string(ggml_cpu_isa_name())},
-        {"gpu_info", json_string("")},
-        {"backends", json_string("CPU")},
+        {"gpu_info", list_devices(test->model, ggml_backend_dev_description, false, "")},
+        {"backends", list_devices(test->model, backend_name, true, "CPU")},
         {"model_filename", json_text(test->model_name)},
         {"model_type", json_text(model_type)},
         {"model_size", json_integer((json_int_t)llama_model_size(test->model))},
@@ -79,7 +99,16 @@ static json_t *describe(const struct bench_test *test, const struct bench_option
         {"n_threads", json_integer(context->n_threads)},
         {"type_k", json_string(ggml_type_name(context->type_k))},
         {"type_v", json_string(ggml_type_name(context->type_v))},
-        {"n_gpu_layers", json_integer(0)},
+        {"n_gpu_layers", json_integer(llama_model_n_gpu_layers(test->model))},
+        {"n_cpu_moe", json_integer(placement->n_blocks_with_experts_on_cpu)},
+        {"split_mode", json_string(placement->split_mode == LLAMA_SPLIT_MODE_NONE ? "none" : "layer")},
+        {"main_gpu", json_integer(placement->main_gpu)},
+        {"no_kv_offload", json_boolean(!context->offload_kqv)},
+        {"no_op_offload", json_integer(!context->op_offload)},
+        {"devices", json_text(placement->devices ? placement->devices : "auto")},
+        {"tensor_split", json_text(placement->shares ? placement->shares : "0.00")},
+        {"tensor_buft_overrides",
+         json_text(placement->tensor_overrides.count ? placement->tensor_overrides.values[0] : "none")},
         {"flash_attn", json_true()},
         {"use_mmap", json_boolean(options->model.load.use_mmap)},
         {"repack", json_boolean(options->model.machine.repack)},

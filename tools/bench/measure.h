@@ -6,6 +6,7 @@
 struct bench_test {
     const char *model_name;
     struct llama_model *model;
+    const struct placement_options *placement;
     struct llama_context_params context;
     int32_t n_prompt, n_gen, n_depth;
 };

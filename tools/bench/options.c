@@ -1,5 +1,8 @@
 #include "options.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 #include "flags/tool.h"
 #include "flags/value.h"
 
@@ -34,7 +37,46 @@ static const struct flag test_flags[] = {
     {"--no-warmup", NULL, "skip the short untimed run before each test", FIELD(no_warmup)},
     {"-o --output", "FORMAT", "how to print the results", FIELD(format), .choices = formats},
     {"-fa --flash-attn", "0|1", "no effect: attention is always fused", FLAG_IGNORED},
-    {"-ngl --n-gpu-layers", "N", "no effect: every layer runs on the CPU", FLAG_IGNORED},
+};
+
+static bool add_settings(struct flag_strings *settings, const char *text) {
+    for (size_t length;; text += length + 1) {
+        length = strcspn(text, ",");
+        if (settings->count == FLAG_MAX_VALUES)
+            return ggml_set_error(GGML_ERROR_LIMIT, "over %d values", FLAG_MAX_VALUES);
+        const char *setting = settings->values[settings->count++] = ggml_heap_copy(text, length);
+        if (!setting || !text[length]) return setting;
+    }
+}
+
+static bool add_devices(void *options, const char *text) {
+    return add_settings(&((struct bench_options *)options)->devices, text);
+}
+
+static bool add_shares(void *options, const char *text) {
+    return add_settings(&((struct bench_options *)options)->shares, text);
+}
+
+static bool add_overrides(void *options, const char *text) {
+    return add_settings(&((struct bench_options *)options)->tensor_overrides, text);
+}
+
+static const struct flag device_flags[] = {
+    {"-ngl --n-gpu-layers", "N,...", "layers for devices (default: as many as fit)", FIELD(n_gpu_layers),
+     FLAG_AT_LEAST(-1)},
+    {"-dev --device", "NAME/...,...", "devices from --list-devices, or none (default: every GPU)",
+     .apply = add_devices},
+    {"-ts --tensor-split", "X/...,...", "each device's share of the layers (default: by free memory)",
+     .apply = add_shares},
+    {"-sm --split-mode", "MODE,...", "none uses only --main-gpu", FIELD(split_mode), .choices = placement_split_modes},
+    {"-mg --main-gpu", "INDEX,...", "the device for -sm none", FIELD(main_gpu), FLAG_AT_LEAST(0)},
+    {"-ot --override-tensor", "PATTERN=DEVICE;...,...", "put the tensors that match on a device",
+     .apply = add_overrides},
+    {"-cmoe --cpu-moe", NULL, "keep all experts on the CPU", FIELD(model.placement.experts_on_cpu)},
+    {"-ncmoe --n-cpu-moe", "N,...", "keep the experts of the first N layers on the CPU", FIELD(n_cpu_moe),
+     FLAG_RANGE(0, PLACEMENT_MAX_BLOCKS)},
+    {"-nkvo --no-kv-offload", "0|1,...", "keep the cache on the CPU", FIELD(no_kv_offload), FLAG_RANGE(0, 1)},
+    {"-nopo --no-op-offload", "0|1,...", "let no GPU borrow the CPU's weights", FIELD(no_op_offload), FLAG_RANGE(0, 1)},
 };
 
 static const struct flag model_flags[] = {
@@ -57,12 +99,17 @@ void bench_options_parse(struct bench_options *options, int argc, char *const *a
         .type_k = only(model.context.type_k),
         .type_v = only(model.context.type_v),
         .n_threads = only(ggml_cpu_default_threads()),
+        .n_gpu_layers = only(model.placement.n_gpu_layers),
+        .n_cpu_moe = only(0),
+        .split_mode = only(model.placement.split_mode),
+        .main_gpu = only(0),
+        .no_kv_offload = only(0),
+        .no_op_offload = only(0),
         .repetitions = 5,
     };
     const struct flag_group groups[] = {
-        FLAG_GROUP("Models", model_flags, options),
-        model_fetch_flags(&options->model.source),
-        FLAG_GROUP("Tests", test_flags, options),
+        FLAG_GROUP("Models", model_flags, options), model_fetch_flags(&options->model.source),
+        FLAG_GROUP("Tests", test_flags, options),   FLAG_GROUP("Devices", device_flags, options),
         machine_flags(&options->model.machine),
     };
     const struct command command = {"llama-bench", "-m MODEL [options]",
@@ -70,4 +117,11 @@ void bench_options_parse(struct bench_options *options, int argc, char *const *a
                                     "A list may hold ranges: 1-4, 0-4096+1024 or 1-64*2.",
                                     groups, GGML_COUNTOF(groups)};
     tool_start(&command, argc, argv);
+}
+
+void bench_options_release(struct bench_options *options) {
+    const struct flag_strings *lists[] = {&options->devices, &options->shares, &options->tensor_overrides};
+    for (size_t i = 0; i < GGML_COUNTOF(lists); i++) {
+        for (size_t k = 0; k < lists[i]->count; k++) free((void *)lists[i]->values[k]);
+    }
 }

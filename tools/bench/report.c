@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "ggml.h"
+
 enum { SETTING_WIDTH = 8, TEXT_SIZE = 64 };
 #define JSON_STYLE JSON_REAL_PRECISION(9)
 
@@ -39,12 +41,15 @@ static void print_csv_line(json_t *result, bool header) {
     putchar('\n');
 }
 
+static int width_of(const char *setting) { return GGML_MAX((int)strlen(setting), SETTING_WIDTH); }
+
 static void print_markdown_header(const struct report *report) {
     printf("| %-26s | %10s | %9s | %-7s | %7s |", "model", "size", "params", "backend", "threads");
     for (size_t i = 0; i < report->n_settings; i++) printf(" %*s |", SETTING_WIDTH, report->settings[i]);
     printf(" %19s | %18s |\n", "test", "t/s");
     printf("| -------------------------- | ---------: | --------: | ------- | ------: |");
-    for (size_t i = 0; i < report->n_settings; i++) printf(" -------: |");
+    for (size_t i = 0; i < report->n_settings; i++)
+        printf(" %.*s: |", width_of(report->settings[i]) - 1, "------------------------");
     printf(" ------------------: | -----------------: |\n");
 }
 
@@ -58,6 +63,17 @@ static void name_test(const json_t *result, char name[TEXT_SIZE]) {
     if (n_depth) snprintf(name + size, TEXT_SIZE - size, " @ d%d", n_depth);
 }
 
+static void print_markdown_setting(const json_t *value, int width) {
+    const char *text = json_string_value(value);
+    if (!text) {
+        printf(" %*.0f |", width, json_is_true(value) ? 1 : json_number_value(value));
+        return;
+    }
+    printf(" %*s", GGML_MAX(width - (int)strlen(text), 0), "");
+    for (; *text; text++) printf(*text == '|' ? "\\%c" : "%c", *text); /* a pattern may have bars */
+    printf(" |");
+}
+
 static void print_markdown_row(const struct report *report, const json_t *result) {
     const double mebibytes = number_of(result, "model_size") / 1024 / 1024;
     const double millions = number_of(result, "model_n_params") / 1e6;
@@ -66,9 +82,7 @@ static void print_markdown_row(const struct report *report, const json_t *result
            millions < 1000 ? millions : millions / 1000, millions < 1000 ? "M" : "B", string_of(result, "backends"),
            number_of(result, "n_threads"));
     for (size_t i = 0; i < report->n_settings; i++) {
-        const char *text = string_of(result, report->settings[i]);
-        if (text) printf(" %*s |", SETTING_WIDTH, text);
-        if (!text) printf(" %*.0f |", SETTING_WIDTH, number_of(result, report->settings[i]));
+        print_markdown_setting(json_object_get(result, report->settings[i]), width_of(report->settings[i]));
     }
     char test[TEXT_SIZE] = "", speed[TEXT_SIZE];
     name_test(result, test);

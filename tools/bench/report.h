@@ -6,7 +6,7 @@
 
 enum report_format { REPORT_MARKDOWN, REPORT_JSON, REPORT_JSON_LINES, REPORT_CSV };
 
-enum { REPORT_MAX_SETTINGS = 4 };
+enum { REPORT_MAX_SETTINGS = 13 };
 
 struct report {
     enum report_format format;

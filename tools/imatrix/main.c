@@ -110,8 +110,10 @@ static bool read_chunks(const struct options *options, struct llama_model *model
 }
 
 static bool measure(const struct options *options, struct imatrix *imatrix) {
-    struct llama_model *model = machine_start(&options->model.machine) ? model_options_load(&options->model) : NULL;
-    const int32_t size = options->model.context.n_ctx ? (int32_t)options->model.context.n_ctx : CORPUS_DEFAULT_CHUNK;
+    struct model_options sized = options->model;
+    if (!sized.context.n_ctx) sized.context.n_ctx = CORPUS_DEFAULT_CHUNK;
+    struct llama_model *model = machine_start(&sized.machine) ? model_options_load(&sized) : NULL;
+    const int32_t size = (int32_t)sized.context.n_ctx;
     const int64_t end = options->n_chunks > 0 ? (int64_t)options->first_chunk + options->n_chunks : 0;
     struct corpus corpus = {0};
     bool ok = model && corpus_read(&corpus, llama_model_get_vocab(model), options->text, size,

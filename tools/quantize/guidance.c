@@ -29,6 +29,7 @@ static bool calibrate(struct guidance *guidance, const struct options *options, 
     struct model_options settings = model_options_default();
     settings.source.path = model_path;
     settings.load.check_tensors = true;
+    settings.placement.n_gpu_layers = 0; /* so that the file's bytes do not depend on the machine */
     settings.context.n_threads = options->params.nthread;
     guidance->collector =
         (struct collector){&guidance->imatrix, .with_output = true, .with_covariances = !options->params.dry_run,

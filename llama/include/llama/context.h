@@ -51,9 +51,10 @@ struct llama_sampler_seq_config {
 };
 
 struct llama_context_params {
-    uint32_t n_ctx;          /* tokens in all sequences together, rounded up to pages; 0 is the model's own length */
-    uint32_t n_batch;        /* the most tokens in one llama_decode */
-    uint32_t n_ubatch;       /* the most tokens computed at once; changes speed and memory, never a result */
+    uint32_t n_ctx;    /* tokens in all sequences together, rounded up to pages; 0 is the model's own length, or as much
+                        * of it as llama_model_load_for_context found room for */
+    uint32_t n_batch;  /* the most tokens in one llama_decode */
+    uint32_t n_ubatch; /* the most tokens computed at once; changes speed and memory, never a result */
     uint32_t n_seq_max;      /* sequence ids run from 0 to n_seq_max - 1 */
     uint32_t n_rs_seq;       /* has no effect */
     int32_t n_threads;       /* for single tokens; 0 or less means ggml_cpu_default_threads() */
@@ -84,9 +85,9 @@ struct llama_context_params {
     void *abort_callback_data;
 
     bool embeddings;  /* see llama_set_embeddings */
-    bool offload_kqv; /* has no effect */
+    bool offload_kqv; /* keeps a layer's cache, and so its attention, on the layer's device */
     bool no_perf;     /* leaves the times of llama_perf_context at zero */
-    bool op_offload;  /* has no effect */
+    bool op_offload;  /* lets a device borrow the CPU's weights for a large batch */
     bool swa_full;    /* has no effect */
     bool kv_unified;  /* has no effect: sequences always draw on one pool */
 
@@ -126,7 +127,8 @@ LLAMA_API void llama_detach_threadpool(struct llama_context *ctx);
 
 /* Evaluates a batch and adds its tokens to the memory. Unless it returns 0, ggml_last_error() says why:
  *    1  the memory has no room; it holds what it held before
- *    2  the abort callback stopped it; finished micro-batches stay, as llama_memory_seq_pos_max shows
+ *    2  the abort callback stopped it; on the CPU alone finished micro-batches stay, as
+ *       llama_memory_seq_pos_max shows
  *   -1  the batch is invalid; nothing changed
  *   -2  an allocation failed; finished micro-batches stay
  *   -3  the computation, or an earlier edit of the memory, failed; finished micro-batches stay */
@@ -147,6 +149,10 @@ LLAMA_API void llama_set_embeddings(struct llama_context *ctx, bool embeddings);
  * they exceed n_ubatch. An encoder is never causal, and a recurrent model always. */
 LLAMA_API void llama_set_causal_attn(struct llama_context *ctx, bool causal_attn);
 LLAMA_API bool llama_get_causal_attn(const struct llama_context *ctx);
+
+/* How many times the latest micro-batch began on a device or the CPU. With every layer on one device that is 2, because
+ * the CPU looks up the tokens; more means that ops fell back to the CPU. */
+LLAMA_API int32_t llama_n_splits(const struct llama_context *ctx);
 
 /* These have no effect: llama_decode returns when it is done, and no graph needs warming up. */
 LLAMA_API void llama_synchronize(struct llama_context *ctx);

@@ -68,15 +68,16 @@ struct llama_model_kv_override {
     };
 };
 
+/* Puts the tensors in whose names a regular expression finds a match into a buffer type. */
 struct llama_model_tensor_buft_override {
     const char *pattern;
     ggml_backend_buffer_type_t buft;
 };
 
 enum llama_split_mode {
-    LLAMA_SPLIT_MODE_NONE = 0,
+    LLAMA_SPLIT_MODE_NONE = 0, /* only main_gpu */
     LLAMA_SPLIT_MODE_LAYER = 1,
-    LLAMA_SPLIT_MODE_ROW = 2,
+    LLAMA_SPLIT_MODE_ROW = 2, /* this and the next are refused if there is a device */
     LLAMA_SPLIT_MODE_TENSOR = 3,
 };
 
@@ -84,13 +85,12 @@ enum llama_split_mode {
 typedef bool (*llama_progress_callback)(float progress, void *user_data);
 
 struct llama_model_params {
-    /* Placement. Everything runs on the CPU, so these have no effect, but a tensor override is refused. */
-    ggml_backend_dev_t *devices;
-    const struct llama_model_tensor_buft_override *tensor_buft_overrides;
-    int32_t n_gpu_layers;
+    ggml_backend_dev_t *devices; /* ended by NULL; NULL means every GPU, other machines' first */
+    const struct llama_model_tensor_buft_override *tensor_buft_overrides; /* ended by NULL; the first match counts */
+    int32_t n_gpu_layers; /* the last ones, of which the output is one; negative means as many as fit */
     enum llama_split_mode split_mode;
-    int32_t main_gpu;
-    const float *tensor_split;
+    int32_t main_gpu;          /* an index into the devices, for LLAMA_SPLIT_MODE_NONE; negative means the CPU */
+    const float *tensor_split; /* each device's share of the layers; NULL or all zero goes by free memory */
 
     llama_progress_callback progress_callback;
     void *progress_callback_user_data;
@@ -118,6 +118,19 @@ LLAMA_API struct llama_model *llama_model_load_from_file_ptr(FILE *file, struct 
 /* Loads a split model whose files, listed in order, may have any names. */
 LLAMA_API struct llama_model *llama_model_load_from_splits(const char **paths, size_t n_paths,
                                                            struct llama_model_params params);
+
+/* The same, but leaves room on the devices for a context with these parameters, not for the default one with an n_ctx
+ * of 0. With that n_ctx, the model's own length is halved, down to 4096, until the layers fit. */
+struct llama_context_params;
+LLAMA_API struct llama_model *llama_model_load_for_context(const char **paths, size_t n_paths,
+                                                           struct llama_model_params params,
+                                                           const struct llama_context_params *context);
+
+/* The devices that hold some of the model, without the CPU; NULL past the last. */
+LLAMA_API ggml_backend_dev_t llama_model_device(const struct llama_model *model, size_t index);
+LLAMA_API int32_t llama_model_n_gpu_layers(const struct llama_model *model);
+/* One line that says which layers went where. It is empty if there was no device to consider. */
+LLAMA_API const char *llama_model_placement(const struct llama_model *model);
 
 /* Free the model's contexts first. */
 LLAMA_API void llama_model_free(struct llama_model *model);

@@ -24,6 +24,7 @@ LLAMA_API const char *llama_architecture_name(size_t index);
 
 LLAMA_API size_t llama_max_devices(void);            /* the length of llama_model_params.tensor_split */
 LLAMA_API size_t llama_max_parallel_sequences(void); /* the limit of llama_context_params.n_seq_max */
+LLAMA_API size_t llama_max_tensor_buft_overrides(void);
 LLAMA_API bool llama_supports_mmap(void);
 LLAMA_API bool llama_supports_mlock(void);
 LLAMA_API bool llama_supports_gpu_offload(void);

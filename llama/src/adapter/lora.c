@@ -45,19 +45,22 @@ static struct lora_pair load_pair(struct loader *loader, const struct llama_mode
         return pair;
     }
     pair.down = loader_matrices(loader, base->name, "lora_a", ne[0], rank, ne[2]);
-    loader->part = part_of(model->weights.matrices.ctx, base);
+    loader->part = part_of(model->weights.matrices, base);
     pair.up = loader_matrices(loader, base->name, "lora_b", rank, ne[1], ne[2]);
     loader->part = (struct part){0};
     return pair;
 }
 
 static bool load_pairs(struct llama_adapter_lora *lora, struct loader *loader, float alpha) {
-    struct ggml_context *matrices = lora->model->weights.matrices.ctx;
+    struct ggml_context *matrices = lora->model->weights.matrices;
     for (struct ggml_tensor *base = ggml_get_first_tensor(matrices); base;
          base = ggml_get_next_tensor(matrices, base)) {
         if (!loader_has(loader, base->name, "lora_a") && !loader_has(loader, base->name, "lora_b")) continue;
         if (!GGML_RESERVE(lora->pairs, lora->capacity, lora->n_pairs + 1)) return false;
+        const size_t first = loader->n_sources;
         lora->pairs[lora->n_pairs++] = load_pair(loader, lora->model, base, alpha);
+        for (size_t i = first; i < loader->n_sources; i++)
+            weight_source_move(&loader->sources[i], device_of(ggml_backend_buffer_get_type(base->buffer)));
     }
     loader_skip_matching(loader, "*_norm.weight");
     return loader_finish(loader) && (lora->n_pairs > 0 || ggml_set_error(GGML_ERROR_INVALID, "the adapter is empty"));

@@ -32,7 +32,8 @@ struct builder {
     struct ggml_tensor *token_types;
     struct ggml_tensor *slots;
     struct ggml_tensor *page_table, *slot_positions;
-    struct ggml_tensor *states, *state_slots; /* for recurrent blocks */
+    struct ggml_tensor *const *states; /* for each recurrent block */
+    struct ggml_tensor *state_slots;
     struct token_rows tokens, outputs;
     enum output_kind output_kind;
 };

@@ -4,8 +4,8 @@
 #include "model/model.h"
 
 struct ggml_tensor *block_states(const struct builder *b, int32_t block, int64_t first, int64_t count) {
-    const size_t offset = (b->model->shape.blocks[block].state_offset + first) * sizeof(float);
-    return ggml_view_2d(b->ctx, b->states, count, b->states->ne[1], b->states->nb[1], offset);
+    struct ggml_tensor *states = b->states[block];
+    return ggml_view_2d(b->ctx, states, count, states->ne[1], states->nb[1], first * sizeof(float));
 }
 
 struct convolution convolution_load(struct loader *loader, const struct llama_model *model, const char *name) {

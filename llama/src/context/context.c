@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "context/allocation.h"
 #include "context/pooling.h"
 #include "model/model.h"
 #include "runtime/limits.h"
@@ -50,7 +51,7 @@ static bool check_supported(const struct llama_model *model, const struct llama_
 }
 
 static bool resolve_sizes(const struct llama_model *model, struct llama_context_params *params) {
-    if (params->n_ctx == 0) params->n_ctx = model->shape.n_ctx_train;
+    if (params->n_ctx == 0) params->n_ctx = model->offload.n_ctx;
     if (params->n_seq_max == 0) params->n_seq_max = 1;
     if (params->n_ctx > MAX_CONTEXT) {
         return ggml_set_error(GGML_ERROR_LIMIT, "a context of %u tokens is over the limit of %d", params->n_ctx,
@@ -69,10 +70,11 @@ static bool resolve_sizes(const struct llama_model *model, struct llama_context_
 
 static bool init_parts(struct llama_context *ctx) {
     const struct llama_context_params *params = &ctx->params;
-    return rope_configure(&ctx->rope, ctx->model, params) && runner_init(&ctx->runner) &&
+    return rope_configure(&ctx->rope, ctx->model, params) &&
+           runner_init(&ctx->runner, &ctx->model->offload.devices, params->op_offload) &&
            memory_init(&ctx->memory, ctx->model, params, &ctx->runner, &ctx->rope) &&
            micro_batch_init(&ctx->micro_batch, (int32_t)params->n_batch) &&
-           outputs_init(&ctx->outputs, (int32_t)params->n_batch);
+           outputs_init(&ctx->outputs, (int32_t)params->n_batch) && context_allocate(ctx);
 }
 
 struct llama_context *llama_init_from_model(struct llama_model *model, struct llama_context_params params) {
@@ -151,7 +153,7 @@ void llama_attach_threadpool(struct llama_context *ctx, ggml_threadpool_t thread
     if (!ctx) return;
     ctx->runner.single.pool = threadpool;
     ctx->runner.batch.pool = threadpool_batch ? threadpool_batch : threadpool;
-    ggml_backend_cpu_set_threadpool(ctx->runner.backend, threadpool); /* the caller may now free the old pools */
+    ggml_backend_cpu_set_threadpool(ctx->runner.cpu, threadpool); /* the caller may now free the old pools */
 }
 
 void llama_detach_threadpool(struct llama_context *ctx) { llama_attach_threadpool(ctx, NULL, NULL); }
@@ -172,6 +174,8 @@ bool llama_get_causal_attn(const struct llama_context *ctx) { return ctx && ctx-
 void llama_set_causal_attn(struct llama_context *ctx, bool causal_attn) {
     if (ctx) ctx->is_causal = (causal_attn && !ctx->model->arch->is_encoder) || ctx->model->shape.state_size > 0;
 }
+
+int32_t llama_n_splits(const struct llama_context *ctx) { return ctx ? ctx->perf.n_splits : 0; }
 
 void llama_synchronize(struct llama_context *ctx) { GGML_UNUSED(ctx); }
 

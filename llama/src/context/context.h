@@ -16,6 +16,7 @@ struct perf {
     int64_t start_us;
     struct counter prompt, generation;
     int64_t n_reused;
+    int32_t n_splits; /* of the latest micro-batch */
 };
 
 struct llama_context {

@@ -50,17 +50,24 @@ static enum decode_status refusal(void) {
     return kind == GGML_ERROR_LIMIT ? DECODE_NO_ROOM : kind == GGML_ERROR_NO_MEMORY ? DECODE_NO_MEMORY : DECODE_INVALID;
 }
 
-static enum decode_status compute_micro_batch(struct llama_context *ctx) {
-    struct graph *graph = graph_for_micro_batch(ctx);
-    if (!graph) return DECODE_NO_MEMORY;
-    ctx->perf.n_reused += graph->plan != NULL;
-    switch (runner_compute(&ctx->runner, graph, ctx->micro_batch.tokens.count == 1 ? RUN_ONE_TOKEN : RUN_BATCH)) {
-    case GGML_STATUS_SUCCESS:
-        states_commit(&ctx->memory.states, ctx->micro_batch.runs, ctx->micro_batch.n_runs);
-        return DECODE_DONE;
+static enum decode_status status_of(enum ggml_status status) {
+    switch (status) {
+    case GGML_STATUS_SUCCESS: return DECODE_DONE;
     case GGML_STATUS_ABORTED: ggml_set_error(GGML_ERROR_CANCELLED, "decoding was aborted"); return DECODE_ABORTED;
     default: return ggml_last_error()->kind == GGML_ERROR_NO_MEMORY ? DECODE_NO_MEMORY : DECODE_FAILED;
     }
+}
+
+static enum decode_status start_micro_batch(struct llama_context *ctx) {
+    const struct micro_batch *micro = &ctx->micro_batch;
+    struct graph *graph = graph_for_micro_batch(ctx);
+    if (!graph) return DECODE_NO_MEMORY;
+    ctx->perf.n_reused += graph->plan != NULL;
+    const enum ggml_status status =
+        runner_start(&ctx->runner, graph, micro->tokens.count == 1 ? RUN_ONE_TOKEN : RUN_BATCH);
+    ctx->perf.n_splits = ggml_backend_sched_plan_n_splits(graph->plan);
+    if (status == GGML_STATUS_SUCCESS) states_commit(&ctx->memory.states, micro->runs, micro->n_runs);
+    return status_of(status);
 }
 
 /* Recomputes the recurrent state of those sequences of the batch that were cut back. Their keys and values are written
@@ -75,11 +82,47 @@ static enum decode_status restore_states(struct llama_context *ctx, const struct
         const struct sequence *sequence = &map->sequences[id];
         for (int32_t reach; (reach = states_reach(&ctx->memory.states, map, sequence)) < sequence->length;) {
             const enum decode_status status =
-                micro_batch_refill(ctx, id, reach) ? compute_micro_batch(ctx) : DECODE_INVALID;
+                micro_batch_refill(ctx, id, reach) ? start_micro_batch(ctx) : DECODE_INVALID;
             if (status != DECODE_DONE) return status;
         }
     }
     return DECODE_DONE;
+}
+
+static enum decode_status start_batch(struct llama_context *ctx, const struct llama_batch *batch,
+                                      const struct lengths *before_batch) {
+    struct llama_memory_i *memory = &ctx->memory;
+    const enum decode_status restored = memory->states.size > 0 ? restore_states(ctx, batch) : DECODE_DONE;
+    if (restored != DECODE_DONE) return restored;
+    struct lengths before_micro_batch = {0};
+    for (int32_t first = 0; first < batch->n_tokens; first += ctx->micro_batch.tokens.count) {
+        note_lengths(&memory->map, &before_micro_batch);
+        if (!micro_batch_fill(ctx, batch, first)) {
+            restore_lengths(&memory->map, before_batch);
+            return refusal();
+        }
+        const enum decode_status status = start_micro_batch(ctx);
+        if (status != DECODE_DONE) {
+            restore_lengths(&memory->map, &before_micro_batch);
+            return status;
+        }
+        /* For a model that attends both ways, the pages are only scratch space. */
+        if (!ctx->is_causal && !ctx->model->shape.is_causal) restore_lengths(&memory->map, before_batch);
+    }
+    return DECODE_DONE;
+}
+
+/* With devices, a failure does not say which micro-batches were done, so none of them counts. */
+static enum decode_status compute_batch(struct llama_context *ctx, const struct llama_batch *batch,
+                                        const struct lengths *before) {
+    const uint64_t start_time = ctx->memory.states.clock;
+    enum decode_status status = start_batch(ctx, batch, before);
+    const enum decode_status finished = status_of(runner_finish(&ctx->runner));
+    if (finished != DECODE_DONE) status = finished;
+    if (status == DECODE_DONE || !runner_has_devices(&ctx->runner)) return status;
+    restore_lengths(&ctx->memory.map, before);
+    states_forget_since(&ctx->memory.states, start_time);
+    return status;
 }
 
 static enum decode_status decode(struct llama_context *ctx, const struct llama_batch *batch) {
@@ -89,30 +132,14 @@ static enum decode_status decode(struct llama_context *ctx, const struct llama_b
         memory->failed_edit.kind = GGML_ERROR_NONE;
         return DECODE_FAILED;
     }
-    struct lengths before_batch = {0}, before_micro_batch = {0};
-    note_lengths(&memory->map, &before_batch);
-    if (!batch_check(batch, ctx) || !check_room(memory, batch, &before_batch) ||
-        !outputs_prepare(&ctx->outputs, batch, ctx)) {
+    struct lengths before = {0};
+    note_lengths(&memory->map, &before);
+    if (!batch_check(batch, ctx) || !check_room(memory, batch, &before) || !outputs_prepare(&ctx->outputs, batch, ctx))
         return refusal();
-    }
-    const enum decode_status restored = memory->states.size > 0 ? restore_states(ctx, batch) : DECODE_DONE;
-    if (restored != DECODE_DONE) return restored;
-    for (int32_t first = 0; first < batch->n_tokens; first += ctx->micro_batch.tokens.count) {
-        note_lengths(&memory->map, &before_micro_batch);
-        if (!micro_batch_fill(ctx, batch, first)) {
-            restore_lengths(&memory->map, &before_batch);
-            return refusal();
-        }
-        const enum decode_status status = compute_micro_batch(ctx);
-        if (status != DECODE_DONE) {
-            restore_lengths(&memory->map, &before_micro_batch);
-            return status;
-        }
-        /* For a model that attends both ways, the pages are only scratch space. */
-        if (!ctx->is_causal && !ctx->model->shape.is_causal) restore_lengths(&memory->map, &before_batch);
-    }
-    if (ctx->outputs.pooling != LLAMA_POOLING_TYPE_NONE) pooling_reduce(&ctx->outputs, batch, ctx->model);
-    return DECODE_DONE;
+    const enum decode_status status = compute_batch(ctx, batch, &before);
+    if (status == DECODE_DONE && ctx->outputs.pooling != LLAMA_POOLING_TYPE_NONE)
+        pooling_reduce(&ctx->outputs, batch, ctx->model);
+    return status;
 }
 
 int32_t llama_decode(struct llama_context *ctx, struct llama_batch batch) {

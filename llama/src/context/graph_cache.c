@@ -19,7 +19,7 @@ static struct token_rows wrap_rows(const struct graph *graph, const struct micro
     };
 }
 
-static bool build(struct graph *graph, const struct llama_context *ctx) {
+bool graph_build(struct graph *graph, const struct llama_context *ctx) {
     const struct shape *shape = &ctx->model->shape;
     const size_t per_block = TENSORS_PER_BLOCK + TENSORS_PER_USED_EXPERT * shape->experts.n_used;
     if (!graph_init(graph, shape->n_blocks * per_block + OTHER_TENSORS + adapters_count_tensors(&ctx->adapters)))
@@ -39,7 +39,7 @@ static bool build(struct graph *graph, const struct llama_context *ctx) {
         .slots = graph_indices(graph, micro->slots, n_tokens, 1),
         .page_table = graph_indices(graph, map->table, map->row_size, map->n_sequences),
         .slot_positions = graph_indices(graph, map->positions, (int64_t)map->n_pages * GGML_PAGE_SLOTS, 1),
-        .states = ctx->memory.states.pool,
+        .states = ctx->memory.states.pools,
         .state_slots = graph_indices(graph, micro->state_slots, n_tokens, 1),
         .tokens = wrap_rows(graph, &micro->tokens, NULL),
         .output_kind = ctx->outputs.kind,
@@ -78,7 +78,7 @@ struct graph *graph_for_micro_batch(struct llama_context *ctx) {
                                   ctx->outputs.kind};
     struct cached_graph *entry = find_or_evict(&ctx->graphs, &key);
     entry->last_use = ++ctx->graphs.clock;
-    return entry->graph.plan || build(&entry->graph, ctx) ? &entry->graph : NULL;
+    return entry->graph.plan || graph_build(&entry->graph, ctx) ? &entry->graph : NULL;
 }
 
 void graph_cache_release(struct graph_cache *cache) {

@@ -24,6 +24,9 @@ struct graph_cache {
     uint64_t clock;
 };
 
+/* Builds a graph for the context's current micro-batch. Release it even after a failure. */
+bool graph_build(struct graph *graph, const struct llama_context *ctx);
+
 /* The graph of the context's current micro-batch, built in place of the least recently used if it is new. */
 struct graph *graph_for_micro_batch(struct llama_context *ctx);
 void graph_cache_release(struct graph_cache *cache);

@@ -12,6 +12,10 @@
  * within the last few, which opened the reply. */
 enum { CHECKPOINT_MARGIN = 16 };
 
+/* Devices work at once on different micro-batches, and the first and the last find some idle. So a batch is cut into
+ * this many, as long as each still has enough tokens to be computed at full speed. */
+enum { PIPELINED_MICRO_BATCHES = 16, MIN_PIPELINED_TOKENS = 128 };
+
 static bool init_rows(struct micro_batch_rows *rows, int32_t capacity) {
     rows->positions = ggml_heap_alloc(capacity, sizeof *rows->positions);
     rows->queries = ggml_heap_alloc(capacity, sizeof *rows->queries);
@@ -109,7 +113,7 @@ static bool copy_inputs(struct micro_batch *micro, const struct llama_batch *bat
     return micro->embeddings != NULL;
 }
 
-static void assign_states(struct micro_batch *micro, struct llama_memory_i *memory) {
+static void assign_states(struct micro_batch *micro, struct llama_memory_i *memory, bool skips_checkpoints) {
     const struct page_map *map = &memory->map;
     int32_t run_after[MAX_SEQUENCES] = {0}; /* of each sequence, plus 1 */
     micro->n_runs = 0;
@@ -118,6 +122,7 @@ static void assign_states(struct micro_batch *micro, struct llama_memory_i *memo
         const struct sequence *sequence = &map->sequences[query.sequence];
         if (run_after[query.sequence] == 0) {
             micro->runs[micro->n_runs].before = prefix_of(map, sequence, query.n_slots - 1);
+            micro->runs[micro->n_runs].skips_checkpoint = skips_checkpoints;
             run_after[query.sequence] = ++micro->n_runs;
         }
         micro->state_slots[i] = run_after[query.sequence] - 1;
@@ -127,8 +132,17 @@ static void assign_states(struct micro_batch *micro, struct llama_memory_i *memo
     for (int32_t i = 0; i < micro->tokens.count; i++) micro->state_slots[i] = micro->runs[micro->state_slots[i]].state;
 }
 
+static bool is_pipelined(const struct llama_context *ctx) {
+    return ctx->model->offload.forms_pipeline && ctx->params.offload_kqv;
+}
+
+static int32_t most_tokens(const struct llama_context *ctx, const struct llama_batch *batch) {
+    const int32_t share = GGML_MAX(batch->n_tokens / PIPELINED_MICRO_BATCHES, MIN_PIPELINED_TOKENS);
+    return GGML_MIN((int32_t)ctx->params.n_ubatch, is_pipelined(ctx) ? share : INT32_MAX);
+}
+
 static int32_t choose_end(const struct llama_context *ctx, const struct llama_batch *batch, int32_t first) {
-    const int32_t limit = first + GGML_MIN(batch->n_tokens - first, (int32_t)ctx->params.n_ubatch);
+    const int32_t limit = first + GGML_MIN(batch->n_tokens - first, most_tokens(ctx, batch));
     if (!ctx->is_causal) return end_of_whole_sequences(batch, first, limit);
     const int32_t checkpoint = batch->n_tokens - CHECKPOINT_MARGIN;
     const bool ends_prompt =
@@ -170,7 +184,9 @@ bool micro_batch_fill(struct llama_context *ctx, const struct llama_batch *batch
     }
     if (!copy_inputs(micro, batch, first, shape->n_embd)) return false;
     if (ctx->model->embedding.token_types) set_token_types(micro, ctx);
-    if (memory->states.size > 0) assign_states(micro, memory);
+    /* Copying a state has to wait for every device. */
+    const bool is_mid_pipeline = is_pipelined(ctx) && first > 0 && end < batch->n_tokens;
+    if (memory->states.size > 0) assign_states(micro, memory, is_mid_pipeline);
     return true;
 }
 
@@ -192,7 +208,7 @@ bool micro_batch_refill(struct llama_context *ctx, llama_seq_id id, int32_t firs
         add_row(&micro->tokens, (struct ggml_paged_query){id, first + i + 1, map->positions[slot]},
                 &ctx->model->shape.temperature);
     }
-    assign_states(micro, &ctx->memory);
+    assign_states(micro, &ctx->memory, false);
     ctx->memory.states.n_recomputed += count;
     return true;
 }

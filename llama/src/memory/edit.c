@@ -111,9 +111,8 @@ void llama_memory_clear(llama_memory_t mem, bool data) {
     if (!mem) return;
     empty_all_but(&mem->map, NULL);
     mem->failed_edit.kind = GGML_ERROR_NONE;
-    states_forget(&mem->states);
-    if (data && mem->kv.buffer) ggml_backend_buffer_clear(mem->kv.buffer, 0);
-    if (data && mem->states.buffer) ggml_backend_buffer_clear(mem->states.buffer, 0);
+    states_forget_since(&mem->states, 0);
+    if (data) residents_clear(&mem->residents);
 }
 
 /* Copying */

@@ -4,6 +4,8 @@
 
 #include "model/model.h"
 
+enum { PAGE_DIM = 3 };
+
 enum { TRANSFER_TENSORS_PER_LAYER = 4, TRANSFER_INPUTS = 4 };
 
 static bool check_type(enum ggml_type type, int32_t head_size, const char *role) {
@@ -28,10 +30,11 @@ static struct ggml_tensor *pool_at(const struct kv_store *store, int32_t pool) {
     return role_of(pool) == GGML_POOL_KEYS ? layer->keys : layer->values;
 }
 
-static size_t page_size(const struct ggml_tensor *pool) { return pool->nb[3]; }
+static size_t page_size(const struct ggml_tensor *pool) { return pool->nb[PAGE_DIM]; }
 
-bool kv_store_init(struct kv_store *store, const struct llama_model *model, enum ggml_type type_k,
-                   enum ggml_type type_v, int32_t n_pages) {
+bool kv_store_init(struct kv_store *store, const struct llama_model *model, const struct llama_context_params *params,
+                   int32_t n_pages, struct residents *residents) {
+    const enum ggml_type type_k = params->type_k, type_v = params->type_v;
     const struct shape *shape = &model->shape;
     store->n_layers = shape->n_caches;
     if (store->n_layers == 0) return true;
@@ -52,26 +55,21 @@ bool kv_store_init(struct kv_store *store, const struct llama_model *model, enum
         layer->values = ggml_new_tensor_4d(store->ctx, type_v, block->value_size, GGML_PAGE_SLOTS, n_heads, n_pages);
         ggml_format_name(layer->keys, "cache_k_l%d", i);
         ggml_format_name(layer->values, "cache_v_l%d", i);
+        ggml_backend_buffer_type_t type = offload_cache_type(&model->offload, i, params);
+        if (!residents_add(residents, layer->keys, type) || !residents_add(residents, layer->values, type))
+            return false;
     }
-    store->buffer = ggml_backend_alloc_ctx_tensors(store->ctx, store->runner->backend);
-    if (!store->buffer) return ggml_prefix_error("memory for %d tokens", n_pages * GGML_PAGE_SLOTS);
-    store->spare_page = ggml_heap_alloc(ggml_get_max_tensor_size(store->ctx) / n_pages, 1);
-    return store->spare_page != NULL;
+    return true;
 }
 
 void kv_store_release(struct kv_store *store) {
-    ggml_backend_buffer_free(store->buffer);
     ggml_free(store->ctx);
-    free(store->spare_page);
     free(store->layers);
 }
 
 void kv_store_copy_page(struct kv_store *store, int32_t from, int32_t to) {
-    for (int32_t i = 0; i < count_pools(store); i++) {
-        struct ggml_tensor *pool = pool_at(store, i);
-        ggml_backend_tensor_get(pool, store->spare_page, from * page_size(pool), page_size(pool));
-        ggml_backend_tensor_set(pool, store->spare_page, to * page_size(pool), page_size(pool));
-    }
+    runner_wait(store->runner);
+    for (int32_t i = 0; i < count_pools(store); i++) tensor_copy_slice(pool_at(store, i), PAGE_DIM, from, to);
 }
 
 size_t kv_store_token_size(const struct kv_store *store) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "blocks/rope.h"
+#include "runtime/residents.h"
 #include "runtime/runner.h"
 
 struct kv_layer {
@@ -14,15 +15,14 @@ struct kv_store {
     struct runner *runner;
     const struct rope *rope;
     struct ggml_context *ctx;
-    ggml_backend_buffer_t buffer; /* a page takes no RAM until it is written */
-    void *spare_page;             /* as large as a page of any pool */
     int32_t n_layers;
     struct kv_layer *layers;
 };
 
-/* Set `runner` and `rope` first. Release the store even after a failure. */
-bool kv_store_init(struct kv_store *store, const struct llama_model *model, enum ggml_type type_k,
-                   enum ggml_type type_v, int32_t n_pages);
+/* Set `runner` and `rope` first. The pools are added to `residents`, which gives them their memory. Release the store
+ * even after a failure. */
+bool kv_store_init(struct kv_store *store, const struct llama_model *model, const struct llama_context_params *params,
+                   int32_t n_pages, struct residents *residents);
 void kv_store_release(struct kv_store *store);
 
 void kv_store_copy_page(struct kv_store *store, int32_t from, int32_t to);

@@ -9,23 +9,35 @@
  * n_ctx tokens fit however they are divided. */
 enum { SPARE_PAGES_PER_SEQUENCE = 2 };
 
+static int32_t count_pages(const struct llama_context_params *params) {
+    return pages_for((int32_t)params->n_ctx) + SPARE_PAGES_PER_SEQUENCE * ((int32_t)params->n_seq_max - 1);
+}
+
+size_t memory_block_size(const struct llama_model *model, const struct llama_context_params *params, int32_t block) {
+    const struct block_shape *shape = &model->shape.blocks[block];
+    const size_t states = shape->state_size * sizeof(float) * states_count_for((int32_t)params->n_seq_max);
+    if (shape->cache_owner != block) return states;
+    const size_t head =
+        ggml_row_size(params->type_k, shape->key_size) + ggml_row_size(params->type_v, shape->value_size);
+    return states + head * shape->n_head_kv * GGML_PAGE_SLOTS * count_pages(params);
+}
+
 bool memory_init(struct llama_memory_i *memory, const struct llama_model *model,
                  const struct llama_context_params *params, struct runner *runner, const struct rope *rope) {
-    const int32_t row_size = pages_for((int32_t)params->n_ctx), n_sequences = (int32_t)params->n_seq_max;
-    const int32_t n_pages = row_size + SPARE_PAGES_PER_SEQUENCE * (n_sequences - 1);
-    *memory = (struct llama_memory_i){.kv = {.runner = runner, .rope = rope}};
-    const int64_t state_size = model->shape.state_size;
-    if (!kv_store_init(&memory->kv, model, params->type_k, params->type_v, n_pages) ||
-        !page_map_init(&memory->map, n_pages, n_sequences, row_size))
+    const int32_t n_pages = count_pages(params);
+    *memory = (struct llama_memory_i){.kv = {.runner = runner, .rope = rope}, .states.runner = runner};
+    if (!kv_store_init(&memory->kv, model, params, n_pages, &memory->residents) ||
+        !page_map_init(&memory->map, n_pages, (int32_t)params->n_seq_max, pages_for((int32_t)params->n_ctx)))
         return false;
-    if (state_size == 0) return true;
+    if (model->shape.state_size == 0) return true;
     /* So that no user of a shared context can work out which texts have equal digests. */
     memory->salt = (uintptr_t)memory ^ (uint64_t)ggml_time_us() << 32;
     memory->map.labels = ggml_heap_alloc((size_t)n_pages * GGML_PAGE_SLOTS, sizeof *memory->map.labels);
-    return memory->map.labels && states_init(&memory->states, state_size, n_sequences, runner->backend);
+    return memory->map.labels && states_init(&memory->states, model, params, &memory->residents);
 }
 
 void memory_release(struct llama_memory_i *memory) {
+    residents_release(&memory->residents);
     kv_store_release(&memory->kv);
     states_release(&memory->states);
     page_map_release(&memory->map);

@@ -8,12 +8,17 @@ struct llama_memory_i {
     struct page_map map;
     struct kv_store kv;
     struct states states;
-    uint64_t salt; /* of the labels; it changes with the adapters */
+    struct residents residents; /* the pools of both; on the host, a page or a state takes no RAM until it is written */
+    uint64_t salt;              /* of the labels; it changes with the adapters */
     uint64_t n_embeddings_labelled;
     struct ggml_error failed_edit; /* which the next decode reports */
 };
 
-/* `params` holds the values in effect. Release the memory even after a failure. */
+/* The bytes that a context with these parameters keeps for one block. Devices are filled by it. */
+size_t memory_block_size(const struct llama_model *model, const struct llama_context_params *params, int32_t block);
+
+/* `params` holds the values in effect. The pools have no memory until `residents` is allocated. Release the memory even
+ * after a failure. */
 bool memory_init(struct llama_memory_i *memory, const struct llama_model *model,
                  const struct llama_context_params *params, struct runner *runner, const struct rope *rope);
 void memory_release(struct llama_memory_i *memory);

@@ -3,6 +3,8 @@
 #pragma once
 
 #include "memory/page_map.h"
+#include "runtime/residents.h"
+#include "runtime/runner.h"
 
 /* The first `length` tokens of some sequence. */
 struct prefix {
@@ -20,23 +22,32 @@ struct state_entry {
 struct state_run {
     struct prefix before, after;
     int32_t state;
+    bool skips_checkpoint; /* the state before it need not be kept */
 };
 
 struct states {
     size_t size; /* bytes of one; 0 if the model has none */
     int32_t count;
     struct ggml_context *ctx;
-    ggml_backend_buffer_t buffer; /* a state takes no RAM until it is written */
-    struct ggml_tensor *pool;     /* F32 {values, count} */
+    const struct runner *runner;
+    int32_t n_blocks;
+    struct ggml_tensor **pools; /* for each block, F32 {its values, count}, or NULL if it has none */
     struct state_entry *entries;
     uint64_t clock;
     int64_t n_recomputed; /* tokens, so far */
 };
 
-/* Release them even after a failure. */
-bool states_init(struct states *states, int64_t n_values, int32_t n_sequences, ggml_backend_t backend);
+/* How many states a context has. */
+int32_t states_count_for(int32_t n_sequences);
+
+/* Set `runner` first. The pools are added to `residents`, which gives them their memory. Release the states even after
+ * a failure. */
+bool states_init(struct states *states, const struct llama_model *model, const struct llama_context_params *params,
+                 struct residents *residents);
 void states_release(struct states *states);
-void states_forget(struct states *states);
+
+/* Forgets those that were used after the clock stood at `time`, so all of them for 0. */
+void states_forget_since(struct states *states, uint64_t time);
 
 struct prefix prefix_of(const struct page_map *map, const struct sequence *sequence, int32_t length);
 
@@ -51,6 +62,6 @@ int32_t states_reach(const struct states *states, const struct page_map *map, co
 void states_begin(struct states *states, const struct page_map *map, struct state_run *runs, int32_t n_runs);
 void states_commit(struct states *states, const struct state_run *runs, int32_t n_runs);
 
-/* The bytes of a state, and adding one that was saved. */
-void *states_bytes(const struct states *states, int32_t state);
-void states_import(struct states *states, const struct page_map *map, struct prefix prefix, const void *bytes);
+/* Copies out a state's bytes, block after block, and adds a state that was saved so. */
+bool states_export(const struct states *states, int32_t state, void *bytes);
+bool states_import(struct states *states, const struct page_map *map, struct prefix prefix, const void *bytes);

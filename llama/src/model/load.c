@@ -16,7 +16,6 @@ struct llama_model_params llama_model_default_params(void) {
 
 static bool check_params(const struct llama_model_params *params) {
     const char *refused = NULL;
-    if (params->tensor_buft_overrides && params->tensor_buft_overrides->pattern) refused = "tensor_buft_overrides";
     if (params->use_direct_io) refused = "use_direct_io";
     if (params->no_alloc) refused = "no_alloc";
     return !refused || ggml_set_error(GGML_ERROR_UNSUPPORTED, "the model parameter %s is not supported", refused);
@@ -42,7 +41,7 @@ static bool read_architecture(struct llama_model *model, const struct gguf_conte
 }
 
 static bool load_weights(struct llama_model *model, const struct model_files *files,
-                         const struct llama_model_params *params) {
+                         const struct llama_model_params *params, const struct llama_context_params *context) {
     model->shape.n_vocab = llama_vocab_n_tokens(model->vocab);
     model->blocks = ggml_heap_alloc(model->shape.n_blocks, sizeof *model->blocks);
     if (!model->blocks) return false;
@@ -55,7 +54,8 @@ static bool load_weights(struct llama_model *model, const struct model_files *fi
         snprintf(pattern, sizeof pattern, "blk.%d.*", model->shape.n_blocks + i);
         loader_skip_matching(&loader, pattern);
     }
-    ok = ok && loader_finish(&loader) && weights_load(&model->weights, files, loader.sources, loader.n_sources, params);
+    ok = ok && loader_finish(&loader) && offload_plan(model, &loader, params, context) &&
+         weights_load(&model->weights, files, loader.sources, loader.n_sources, params);
     loader_release(&loader);
     return ok;
 }
@@ -67,26 +67,30 @@ static bool read_class_labels(struct llama_model *model, const struct gguf_conte
 }
 
 static bool load_contents(struct llama_model *model, const struct model_files *files,
-                          const struct llama_model_params *params) {
+                          const struct llama_model_params *params, const struct llama_context_params *context) {
     struct gguf_context *gguf = files->items[0].gguf;
     if (!metadata_override(gguf, params->kv_overrides) || !metadata_copy(&model->metadata, gguf)) return false;
     if (!params->vocab_only && !read_architecture(model, gguf)) return false;
     count_weights(model, files);
     model->vocab = vocab_load(gguf);
     return model->vocab &&
-           (params->vocab_only || (read_class_labels(model, gguf) && load_weights(model, files, params)));
+           (params->vocab_only || (read_class_labels(model, gguf) && load_weights(model, files, params, context)));
 }
 
 static bool load(struct llama_model *model, const char *const *paths, size_t n_paths,
-                 const struct llama_model_params *params) {
+                 const struct llama_model_params *params, const struct llama_context_params *context) {
     struct model_files files = {0};
     bool ok = model_files_open(&files, paths, n_paths) && (params->vocab_only || model_files_check_complete(&files));
-    if (ok && !load_contents(model, &files, params)) ok = ggml_prefix_error("%s", paths[0]);
+    if (ok && !load_contents(model, &files, params, context)) ok = ggml_prefix_error("%s", paths[0]);
     model_files_close(&files);
     return ok;
 }
 
-struct llama_model *llama_model_load_from_splits(const char **paths, size_t n_paths, struct llama_model_params params) {
+struct llama_model *llama_model_load_for_context(const char **paths, size_t n_paths, struct llama_model_params params,
+                                                 const struct llama_context_params *context) {
+    struct llama_context_params assumed = llama_context_default_params();
+    assumed.n_ctx = 0;
+    if (!context) context = &assumed;
     bool named = paths && n_paths > 0;
     for (size_t i = 0; named && i < n_paths; i++) named = paths[i] != NULL;
     if (!named) {
@@ -95,7 +99,7 @@ struct llama_model *llama_model_load_from_splits(const char **paths, size_t n_pa
     }
     const int64_t start = ggml_time_us();
     struct llama_model *model = ggml_heap_alloc(1, sizeof *model);
-    if (!model || !check_params(&params) || !load(model, paths, n_paths, &params)) {
+    if (!model || !check_params(&params) || !load(model, paths, n_paths, &params, context)) {
         llama_model_free(model);
         return NULL;
     }
@@ -113,6 +117,10 @@ struct llama_model *llama_model_load_from_file_ptr(FILE *file, struct llama_mode
     return llama_model_load_from_file(path, params);
 }
 
+struct llama_model *llama_model_load_from_splits(const char **paths, size_t n_paths, struct llama_model_params params) {
+    return llama_model_load_for_context(paths, n_paths, params, NULL);
+}
+
 struct llama_model *llama_model_load_from_file(const char *path_model, struct llama_model_params params) {
     return llama_model_load_from_splits(&path_model, 1, params);
 }
@@ -121,6 +129,7 @@ void llama_model_free(struct llama_model *model) {
     if (!model) return;
     while (model->loras) llama_adapter_lora_free(model->loras);
     weights_release(&model->weights);
+    offload_release(&model->offload);
     metadata_release(&model->metadata);
     metadata_release(&model->class_labels);
     vocab_free(model->vocab);

@@ -101,7 +101,7 @@ static struct ggml_tensor *declare(struct loader *loader, const struct file_tens
     if (!GGML_RESERVE(loader->sources, loader->source_capacity, loader->n_sources + 1)) return NULL;
 
     const struct gguf_context *gguf = stored->file->gguf;
-    struct ggml_context *ctx = is_matrix ? loader->weights->matrices.ctx : loader->weights->vectors.ctx;
+    struct ggml_context *ctx = is_matrix ? loader->weights->matrices : loader->weights->vectors;
     struct ggml_tensor *tensor = ggml_new_tensor(ctx, gguf_get_tensor_type(gguf, stored->id), GGML_MAX_DIMS, ne);
     if (!tensor) return NULL;
     const size_t skipped = is_part ? loader->part.first * tensor->nb[output_dim] : 0;
@@ -109,6 +109,7 @@ static struct ggml_tensor *declare(struct loader *loader, const struct file_tens
         .tensor = tensor,
         .file = stored->file,
         .offset = gguf_get_data_offset(gguf) + gguf_get_tensor_offset(gguf, stored->id) + skipped,
+        .block = loader->block,
         .is_matrix = is_matrix,
     };
     stored->file->claimed[stored->id] = true;
@@ -144,6 +145,18 @@ struct ggml_tensor *loader_matrices(struct loader *loader, const char *name, con
 
 struct ggml_tensor *loader_matrix(struct loader *loader, const char *name, int64_t n_in, int64_t n_out, int64_t count) {
     return loader_matrices(loader, name, "weight", n_in, n_out, count);
+}
+
+bool loader_copy(struct loader *loader, const struct ggml_tensor *tensor) {
+    struct ggml_tensor *copy = ggml_set_name(ggml_dup_tensor(loader->weights->copies, tensor), tensor->name);
+    if (!copy || !GGML_RESERVE(loader->sources, loader->source_capacity, loader->n_sources + 1)) return false;
+    const struct weight_source *original = loader->sources;
+    while (original->tensor != tensor) original++;
+    struct weight_source *source = &loader->sources[loader->n_sources++];
+    *source = *original;
+    source->tensor = copy;
+    source->is_copy = true;
+    return true;
 }
 
 bool loader_finish(const struct loader *loader) {

@@ -6,8 +6,6 @@
 #include "model/files.h"
 #include "model/weights.h"
 
-enum { NO_BLOCK = -1 };
-
 struct loader {
     const struct model_files *files;
     struct weights *weights;
@@ -49,6 +47,9 @@ struct ggml_tensor *loader_vectors(struct loader *loader, const char *name, int6
 struct ggml_tensor *loader_matrix(struct loader *loader, const char *name, int64_t n_in, int64_t n_out, int64_t count);
 struct ggml_tensor *loader_matrices(struct loader *loader, const char *name, const char *suffix, int64_t n_in,
                                     int64_t n_out, int64_t count);
+
+/* A second tensor for the bytes of one that it has made. */
+bool loader_copy(struct loader *loader, const struct ggml_tensor *tensor);
 
 /* Fails if a request did, or if the files hold a tensor that nothing asked for. */
 bool loader_finish(const struct loader *loader);

@@ -5,6 +5,7 @@
 #include "arch/gemma4.h"
 #include "blocks/rwkv.h"
 #include "model/metadata.h"
+#include "model/offload.h"
 #include "model/shape.h"
 #include "model/weights.h"
 
@@ -27,6 +28,7 @@ struct llama_model {
     /* The rest stays zero after a vocab_only load. */
     const struct arch *arch;
     struct shape shape;
+    struct offload offload;
     struct weights weights;
 
     struct embedding embedding;

@@ -1,24 +1,26 @@
 #include "model/reading.h"
 
 #include <errno.h>
-#include <math.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <zlib.h>
 
 enum {
-    ROW_GROUP = 64,         /* threads may set a packed tensor at once in multiples of this many rows */
-    CHUNK_SIZE = 256 << 10, /* a chunk stays in the cache between reading and repacking */
-    CHUNKS_PER_SPAN = 32,   /* a thread's share at a time; long, so that threads seldom fault in the same huge page */
+    ROW_GROUP = 64,              /* threads may set a packed tensor at once in multiples of this many rows */
+    CHUNK_SIZE = 256 << 10,      /* a chunk stays in the cache between reading and repacking */
+    DEVICE_CHUNK_SIZE = 4 << 20, /* each write to a device may cost a round trip */
+    CHUNKS_PER_SPAN = 32, /* a thread's share at a time; long, so that threads seldom fault in the same huge page */
     MAX_READERS = 16,
-    CHECKED_VALUES = 1024, /* at a time; whole blocks of every type */
 };
 
 struct reading {
     const struct llama_model_params *params;
     const struct weight_source *end;
     size_t total;
+
+    pthread_mutex_t device_lock; /* a device need not take writes from several threads */
 
     pthread_mutex_t lock; /* guards the rest */
     const struct weight_source *next;
@@ -34,10 +36,11 @@ struct span {
     float progress; /* before this span */
 };
 
-static size_t chunk_size(const struct ggml_tensor *tensor) {
+static size_t chunk_size(const struct weight_source *source) {
+    const struct ggml_tensor *tensor = source->tensor;
     const bool groups_straddle_matrices = tensor->ne[2] > 1 && tensor->ne[1] % ROW_GROUP != 0;
     const size_t group_size = ROW_GROUP * tensor->nb[groups_straddle_matrices ? 2 : 1];
-    return GGML_MAX(CHUNK_SIZE / group_size, 1) * group_size;
+    return GGML_MAX((source->device ? DEVICE_CHUNK_SIZE : CHUNK_SIZE) / group_size, 1) * group_size;
 }
 
 static bool needs_reading(const struct reading *reading, const struct weight_source *source) {
@@ -51,7 +54,7 @@ static bool claim(struct reading *reading, struct span *span) {
     if (found) {
         const struct ggml_tensor *tensor = reading->next->tensor;
         const size_t begin = reading->next_offset, size = ggml_nbytes(tensor);
-        const size_t end = GGML_MIN(begin + CHUNKS_PER_SPAN * chunk_size(tensor), size);
+        const size_t end = GGML_MIN(begin + CHUNKS_PER_SPAN * chunk_size(reading->next), size);
         *span = (struct span){reading->next, begin, end, (float)reading->claimed / (float)reading->total};
         reading->claimed += end - begin;
         reading->next_offset = end < size ? end : 0;
@@ -78,19 +81,16 @@ static bool read_at(const struct model_file *file, char *out, size_t size, size_
 }
 
 static bool check_finite(const struct ggml_tensor *tensor, const char *data, size_t size) {
-    const struct ggml_type_traits *traits = ggml_get_type_traits(tensor->type);
-    const size_t step = ggml_row_size(tensor->type, CHECKED_VALUES);
-    float values[CHECKED_VALUES];
-    for (size_t offset = 0; offset < size; offset += step) {
-        const int64_t count = (int64_t)(GGML_MIN(step, size - offset) / traits->type_size) * traits->blck_size;
-        traits->to_float(data + offset, values, count);
-        for (int64_t i = 0; i < count; i++) {
-            if (!isfinite(values[i])) {
-                return ggml_set_error(GGML_ERROR_INVALID, "tensor %s holds a value that is not finite", tensor->name);
-            }
-        }
-    }
-    return true;
+    return ggml_validate_row_data(tensor->type, data, size) ||
+           ggml_set_error(GGML_ERROR_INVALID, "tensor %s holds a value that is not finite", tensor->name);
+}
+
+static bool write_chunk(struct reading *reading, const struct weight_source *source, const char *data, size_t offset,
+                        size_t size) {
+    if (source->device) pthread_mutex_lock(&reading->device_lock);
+    const bool written = tensor_write(source->tensor, data, offset, size);
+    if (source->device) pthread_mutex_unlock(&reading->device_lock);
+    return written;
 }
 
 struct chunk {
@@ -98,15 +98,15 @@ struct chunk {
     size_t capacity;
 };
 
-static bool read_span(const struct span *span, struct chunk *chunk, bool check) {
+static bool read_span(struct reading *reading, const struct span *span, struct chunk *chunk) {
     const struct weight_source *source = span->source;
-    const size_t step = GGML_MIN(chunk_size(source->tensor), span->end - span->begin);
+    const size_t step = GGML_MIN(chunk_size(source), span->end - span->begin);
     if (!GGML_RESERVE(chunk->data, chunk->capacity, step)) return false;
     for (size_t offset = span->begin; offset < span->end; offset += step) {
         const size_t size = GGML_MIN(step, span->end - offset);
         if (!read_at(source->file, chunk->data, size, source->offset + offset)) return false;
-        if (check && !check_finite(source->tensor, chunk->data, size)) return false;
-        if (!source->is_mapped) ggml_backend_tensor_set(source->tensor, chunk->data, offset, size);
+        if (reading->params->check_tensors && !check_finite(source->tensor, chunk->data, size)) return false;
+        if (!source->is_mapped && !write_chunk(reading, source, chunk->data, offset, size)) return false;
     }
     return true;
 }
@@ -123,7 +123,7 @@ static void read_spans(struct reading *reading, bool reports) {
     struct span span;
     while (claim(reading, &span)) {
         const bool proceed = !reports || report(reading->params, span.progress);
-        if (!proceed || !read_span(&span, &chunk, reading->params->check_tensors)) record_failure(reading);
+        if (!proceed || !read_span(reading, &span, &chunk)) record_failure(reading);
     }
     free(chunk.data);
 }
@@ -134,8 +134,11 @@ static void *helper_main(void *reading) {
 }
 
 bool read_weights(const struct weight_source *sources, size_t n_sources, const struct llama_model_params *params) {
-    struct reading reading = {
-        .params = params, .end = sources + n_sources, .lock = PTHREAD_MUTEX_INITIALIZER, .next = sources};
+    struct reading reading = {.params = params,
+                              .end = sources + n_sources,
+                              .device_lock = PTHREAD_MUTEX_INITIALIZER,
+                              .lock = PTHREAD_MUTEX_INITIALIZER,
+                              .next = sources};
     for (size_t i = 0; i < n_sources; i++) {
         if (needs_reading(&reading, &sources[i])) reading.total += ggml_nbytes(sources[i].tensor);
     }
@@ -149,7 +152,22 @@ bool read_weights(const struct weight_source *sources, size_t n_sources, const s
     read_spans(&reading, true);
     for (int i = 0; i < n_helpers; i++) pthread_join(helpers[i], NULL);
     pthread_mutex_destroy(&reading.lock);
+    pthread_mutex_destroy(&reading.device_lock);
 
     if (reading.error.kind != GGML_ERROR_NONE) return ggml_set_error(reading.error.kind, "%s", reading.error.message);
     return report(params, 1.0f);
+}
+
+bool read_fingerprint(const struct weight_source *sources, size_t n_sources, uint32_t *fingerprint) {
+    struct chunk row = {0};
+    bool ok = true;
+    for (const struct weight_source *source = sources; ok && source < sources + n_sources; source++) {
+        if (source->is_copy) continue;
+        const size_t size = source->tensor->nb[1], offset = ggml_nrows(source->tensor) / 2 * size;
+        ok = GGML_RESERVE(row.data, row.capacity, size) &&
+             read_at(source->file, row.data, size, source->offset + offset);
+        if (ok) *fingerprint += crc32_z(0, (const uint8_t *)row.data, size);
+    }
+    free(row.data);
+    return ok;
 }

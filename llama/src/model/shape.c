@@ -160,10 +160,9 @@ static bool lay_out_memory(struct shape *shape) {
         struct block_shape *block = &shape->blocks[i];
         if (is_recurrent(block->mixer)) {
             block->cache_owner = -1;
-            block->state_offset = shape->state_size;
-            /* Whole cache lines keep threads apart. */
-            shape->state_size +=
+            block->state_size =
                 GGML_PAD(convolution_state_size(&shape->recurrence) + scan_state_size(&shape->recurrence), 16);
+            shape->state_size += block->state_size;
             continue;
         }
         if (!check_heads(shape, block)) return false;

@@ -78,7 +78,7 @@ struct block_shape {
     bool is_tempered;
     int32_t cache_owner; /* the block whose keys and values it reads: itself, an earlier one, or -1 */
     int32_t cache;       /* that block's number among the owners */
-    int64_t state_offset;
+    int64_t state_size;
     int32_t n_ff;
     bool has_experts;
 };

@@ -3,6 +3,7 @@
 
 enum {
     MAX_DEVICES = 16,
+    MAX_TENSOR_OVERRIDES = 4096,
     MAX_SEQUENCES = 256,
     MAX_CONTEXT = 1 << 26, /* tokens */
     MAX_BLOCKS = 1024,

@@ -29,26 +29,44 @@ struct ggml_tensor *graph_indices(const struct graph *graph, const void *data, i
     return tensor_placed_at(tensor, data);
 }
 
-bool runner_init(struct runner *runner) {
-    runner->backend = ggml_backend_cpu_init();
-    if (!runner->backend) return false;
-    runner->sched = ggml_backend_sched_new(&runner->backend, NULL, 1, GGML_DEFAULT_GRAPH_SIZE, false, false);
+static bool add_backend(struct runner *runner, ggml_backend_t backend) {
+    if (backend) runner->backends[runner->n_backends++] = backend;
+    return backend != NULL;
+}
+
+bool runner_init(struct runner *runner, const struct device_list *devices, bool op_offload) {
+    for (int32_t i = 0; i < devices->count; i++) {
+        if (!add_backend(runner, ggml_backend_dev_init(devices->items[i], NULL))) return false;
+    }
+    runner->cpu = ggml_backend_cpu_init();
+    if (!add_backend(runner, runner->cpu)) return false;
+    runner->sched = ggml_backend_sched_new(runner->backends, NULL, runner->n_backends, GGML_DEFAULT_GRAPH_SIZE,
+                                           devices->count > 1, op_offload);
     return runner->sched != NULL;
 }
 
 void runner_release(struct runner *runner) {
     ggml_backend_sched_free(runner->sched);
-    ggml_backend_free(runner->backend);
+    for (int i = 0; i < runner->n_backends; i++) ggml_backend_free(runner->backends[i]);
 }
 
-enum ggml_status runner_compute(struct runner *runner, struct graph *graph, enum run_kind kind) {
+enum ggml_status runner_start(struct runner *runner, struct graph *graph, enum run_kind kind) {
     const struct thread_choice *threads = kind == RUN_ONE_TOKEN ? &runner->single : &runner->batch;
-    ggml_backend_cpu_set_threadpool(runner->backend, threads->pool);
-    ggml_backend_cpu_set_n_threads(runner->backend, threads->count);
-    ggml_backend_cpu_set_abort_callback(runner->backend, kind == RUN_EDIT ? NULL : runner->abort_callback,
+    ggml_backend_cpu_set_threadpool(runner->cpu, threads->pool);
+    ggml_backend_cpu_set_n_threads(runner->cpu, threads->count);
+    ggml_backend_cpu_set_abort_callback(runner->cpu, kind == RUN_EDIT ? NULL : runner->abort_callback,
                                         runner->abort_callback_data);
 
     if (!graph->plan) graph->plan = ggml_backend_sched_plan_new(runner->sched, graph->nodes);
     if (!graph->plan) return GGML_STATUS_FAILED;
-    return ggml_backend_sched_plan_compute(graph->plan);
+    return ggml_backend_sched_plan_start(graph->plan);
 }
+
+enum ggml_status runner_finish(struct runner *runner) { return ggml_backend_sched_finish(runner->sched); }
+
+enum ggml_status runner_compute(struct runner *runner, struct graph *graph, enum run_kind kind) {
+    const enum ggml_status status = runner_start(runner, graph, kind);
+    return status == GGML_STATUS_SUCCESS ? runner_finish(runner) : status;
+}
+
+void runner_wait(const struct runner *runner) { ggml_backend_sched_synchronize(runner->sched); }

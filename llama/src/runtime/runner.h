@@ -1,7 +1,7 @@
-/* Computing a context's graphs: its backend, scheduler and threads. */
+/* Computing a context's graphs: its backends, scheduler and threads. */
 #pragma once
 
-#include "llama.h"
+#include "runtime/devices.h"
 
 /* A graph with the ggml context that holds it. It is planned when it first runs. */
 struct graph {
@@ -28,7 +28,9 @@ struct thread_choice {
 };
 
 struct runner {
-    ggml_backend_t backend;
+    ggml_backend_t backends[MAX_DEVICES + 1];
+    int n_backends;
+    ggml_backend_t cpu; /* the last of them */
     ggml_backend_sched_t sched;
     struct thread_choice single, batch;
     ggml_abort_callback abort_callback;
@@ -41,6 +43,17 @@ enum run_kind {
     RUN_EDIT, /* of the memory; it cannot be aborted */
 };
 
-bool runner_init(struct runner *runner);
+/* Release it even after a failure. */
+bool runner_init(struct runner *runner, const struct device_list *devices, bool op_offload);
 void runner_release(struct runner *runner);
+
+static inline bool runner_has_devices(const struct runner *runner) { return runner->n_backends > 1; }
+
+/* On the CPU a start does all the work. With devices it returns once the inputs may change, and its failure may show
+ * only at a later start or the finish. */
+enum ggml_status runner_start(struct runner *runner, struct graph *graph, enum run_kind kind);
+enum ggml_status runner_finish(struct runner *runner);
 enum ggml_status runner_compute(struct runner *runner, struct graph *graph, enum run_kind kind);
+
+/* Call it before touching what started graphs use. The next start or finish reports a failure. */
+void runner_wait(const struct runner *runner);

@@ -1,6 +1,6 @@
 #include "runtime/limits.h"
 
-#include "llama.h"
+#include "runtime/devices.h"
 
 void llama_backend_init(void) { ggml_cpu_init(); }
 
@@ -21,10 +21,17 @@ size_t llama_max_devices(void) { return MAX_DEVICES; }
 
 size_t llama_max_parallel_sequences(void) { return MAX_SEQUENCES; }
 
+size_t llama_max_tensor_buft_overrides(void) { return MAX_TENSOR_OVERRIDES; }
+
 bool llama_supports_mmap(void) { return true; }
 
 bool llama_supports_mlock(void) { return true; }
 
-bool llama_supports_gpu_offload(void) { return false; }
+bool llama_supports_gpu_offload(void) { return ggml_backend_dev_count() > 1 || llama_supports_rpc(); }
 
-bool llama_supports_rpc(void) { return false; }
+bool llama_supports_rpc(void) {
+    for (size_t i = 0; i < ggml_backend_reg_count(); i++) {
+        if (is_remote(ggml_backend_reg_get(i))) return true;
+    }
+    return false;
+}

@@ -1,7 +1,5 @@
 #include "state/format.h"
 
-#include <stdlib.h>
-#include <string.h>
 #include <zlib.h>
 
 #include "model/model.h"
@@ -11,32 +9,13 @@ bool state_check_scope(struct state_scope scope) {
     return scope.is_whole || memory_sequence(&scope.ctx->memory, scope.id);
 }
 
-/* A row from the middle of each tensor tells models, fine-tunes and quantizations apart, without reading them whole.
- * The sum does not depend on the order in which tensors are loaded. */
-static bool add_samples(struct ggml_context *tensors, uint32_t *sum) {
-    for (struct ggml_tensor *tensor = ggml_get_first_tensor(tensors); tensor;
-         tensor = ggml_get_next_tensor(tensors, tensor)) {
-        if (tensor->view_src) continue;
-        const size_t size = ggml_row_size(tensor->type, tensor->ne[0]), offset = ggml_nrows(tensor) / 2 * size;
-        uint8_t *row = ggml_heap_alloc(size, 1);
-        if (!row) return false;
-        if (tensor->buffer) {
-            ggml_backend_tensor_get(tensor, row, offset, size);
-        } else {
-            memcpy(row, (const char *)tensor->data + offset, size);
-        }
-        *sum += crc32_z(0, row, size);
-        free(row);
-    }
-    return true;
-}
-
-bool state_describe_origin(const struct llama_context *ctx, struct state_origin *origin) {
+struct state_origin state_origin_of(const struct llama_context *ctx) {
     const struct llama_context_params *params = &ctx->params;
     const float rope[] = {(float)params->rope_scaling_type, params->rope_freq_base,  params->rope_freq_scale,
                           (float)params->yarn_orig_ctx,     params->yarn_ext_factor, params->yarn_attn_factor,
                           params->yarn_beta_fast,           params->yarn_beta_slow};
-    *origin = (struct state_origin){
+    struct state_origin origin = {
+        .weights_crc = ctx->model->weights.fingerprint,
         .rope_crc = crc32_z(0, (const uint8_t *)rope, sizeof rope),
         .type_k = params->type_k,
         .type_v = params->type_v,
@@ -44,9 +23,8 @@ bool state_describe_origin(const struct llama_context *ctx, struct state_origin 
         .recurrent_size = ctx->memory.states.size,
     };
     const char *name = metadata_find(&ctx->model->metadata, "general.name");
-    snprintf(origin->model_name, sizeof origin->model_name, "%s", name ? name : ctx->model->arch->name);
-    return add_samples(ctx->model->weights.matrices.ctx, &origin->weights_crc) &&
-           add_samples(ctx->model->weights.vectors.ctx, &origin->weights_crc);
+    snprintf(origin.model_name, sizeof origin.model_name, "%s", name ? name : ctx->model->arch->name);
+    return origin;
 }
 
 size_t state_record_size(const struct llama_memory_i *memory, const struct state_record *record) {

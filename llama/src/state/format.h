@@ -39,7 +39,7 @@ struct state_scope {
 };
 
 bool state_check_scope(struct state_scope scope);
-bool state_describe_origin(const struct llama_context *ctx, struct state_origin *origin);
+struct state_origin state_origin_of(const struct llama_context *ctx);
 
 /* The bytes that follow a record. */
 size_t state_record_size(const struct llama_memory_i *memory, const struct state_record *record);

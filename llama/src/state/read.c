@@ -29,8 +29,7 @@ static bool read_header(const uint8_t *bytes, size_t size, struct state_header *
 }
 
 static bool check_origin(const struct llama_context *ctx, const struct state_origin *saved) {
-    struct state_origin own;
-    if (!state_describe_origin(ctx, &own)) return false;
+    const struct state_origin own = state_origin_of(ctx);
     const bool same_types = saved->type_k == own.type_k && saved->type_v == own.type_v;
     if (saved->weights_crc != own.weights_crc || saved->recurrent_size != own.recurrent_size ||
         (same_types && saved->token_size != own.token_size)) {
@@ -135,10 +134,8 @@ static bool restore_record(struct llama_memory_i *memory, const struct state_rec
         if (!kv_store_transfer(&memory->kv, KV_IMPORT, &group)) return false;
     }
     const int32_t reach = recurs ? integer_at(ids, count) : 0;
-    if (reach > 0)
-        states_import(&memory->states, &memory->map, prefix_of(&memory->map, sequence, reach),
-                      ids + (count + 1) * sizeof(int32_t));
-    return true;
+    return reach == 0 || states_import(&memory->states, &memory->map, prefix_of(&memory->map, sequence, reach),
+                                       ids + (count + 1) * sizeof(int32_t));
 }
 
 static bool restore(struct state_scope scope, const struct contents *contents) {

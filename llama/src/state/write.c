@@ -53,12 +53,12 @@ static bool put_recurrent_part(struct state_sink *sink, const struct llama_memor
     const struct sequence *sequence = &memory->map.sequences[record->id];
     const int32_t reach = states_reach(states, &memory->map, sequence);
     const int32_t state = states_find(states, prefix_of(&memory->map, sequence, reach));
-    void *zeros = state < 0 ? ggml_heap_alloc(states->size, 1) : NULL;
-    bool ok = state >= 0 || zeros;
+    void *bytes = ggml_heap_alloc(states->size, 1);
+    bool ok = bytes && (state < 0 || states_export(states, state, bytes));
     for (int32_t i = record->n_shared; ok && i < record->length; i++)
         ok = put(sink, &memory->map.labels[sequence_slot(sequence, i)].token, sizeof(llama_token));
-    ok = ok && put(sink, &reach, sizeof reach) && put(sink, zeros ? zeros : states_bytes(states, state), states->size);
-    free(zeros);
+    ok = ok && put(sink, &reach, sizeof reach) && put(sink, bytes, states->size);
+    free(bytes);
     return ok;
 }
 
@@ -83,9 +83,9 @@ bool state_write(struct state_scope scope, const llama_token *tokens, size_t n_t
     struct state_header header = {.magic = LLAMA_SESSION_MAGIC,
                                   .version = LLAMA_SESSION_VERSION,
                                   .size = state_size(scope, n_tokens),
+                                  .origin = state_origin_of(scope.ctx),
                                   .n_tokens = n_tokens,
                                   .n_sequences = list_records(scope, records)};
-    if (!state_describe_origin(scope.ctx, &header.origin)) return false;
     void *scratch = ggml_heap_alloc(STATE_GROUP_SIZE, header.origin.token_size);
     bool ok = scratch && put(&sink, &header, sizeof header) && put(&sink, tokens, n_tokens * sizeof *tokens);
     for (size_t i = 0; ok && i < header.n_sequences; i++)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "support/decoding.h"
+#include "support/stand_in.h"
 
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl*,readability-inconsistent-declaration-parameter-name)
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
@@ -65,10 +66,20 @@ static void several_sequences_with_experts(void **state) {
     check_steps(&(struct tiny_model){.arch = "qwen3moe", .type = GGML_TYPE_Q8_0}, 3, 1, 80);
 }
 
+static void the_cpu_and_two_devices(void **state) {
+    (void)state;
+    stand_in_reset(0, 0);
+    stand_in_reset(1, 0)->refuses[GGML_OP_ROPE] = true;
+    ggml_backend_register(stand_in_reg(2));
+    check_steps(&(struct tiny_model){.type = GGML_TYPE_Q8_0}, 2, 1, 80);
+    ggml_backend_unload(stand_in_reg(2));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_sequence_across_pages_and_blocks),
         cmocka_unit_test(several_sequences_with_experts),
+        cmocka_unit_test(the_cpu_and_two_devices),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
