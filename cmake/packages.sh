@@ -12,6 +12,9 @@ build_needs=(
 test_needs=(library:cmocka:libcmocka-dev library:zlib:zlib1g-dev library:libpng:libpng-dev
     library:libturbojpeg:libturbojpeg0-dev library:sndfile:libsndfile1-dev library:samplerate:libsamplerate0-dev program:c++:g++)
 test_needs+=(program:mpirun:openmpi-bin library:ompi-c:libopenmpi-dev)
+vulkan_needs=(library:vulkan:libvulkan-dev program:glslc:glslc)
+vulkan_test_needs=(program:spirv-val:spirv-tools optional:lavapipe:mesa-vulkan-drivers
+    optional:validation-layers:vulkan-validationlayers)
 package_needs=(program:c++:g++ program:dpkg-shlibdeps:dpkg-dev program:file:file)
 cross_needs=(
     program:qemu-aarch64:qemu-user program:aarch64-linux-gnu-gcc:gcc-aarch64-linux-gnu

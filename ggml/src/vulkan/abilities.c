@@ -5,9 +5,6 @@
 
 enum { MAX_QUEUE_FAMILIES = 16, LARGEST_GROUP = 256, SHARED_MEMORY_SIZE = 32768, PREFERRED_SUBGROUP_SIZE = 32 };
 
-/* The kinds of product, each of which may also use those before it. */
-enum products { FLOAT_PRODUCTS, INTEGER_PRODUCTS, MATRIX_PRODUCTS };
-
 bool vulkan_check(VkResult result, const char *call) {
     switch (result) {
     case VK_ERROR_OUT_OF_HOST_MEMORY:
@@ -36,6 +33,24 @@ static void chain_features(const struct vulkan_abilities *abilities, struct feat
     features->v10.pNext = &features->v11;
     features->v11.pNext = &features->v12;
     features->v12.pNext = has_version(abilities, VK_API_VERSION_1_3) ? &features->v13 : NULL;
+}
+
+struct properties {
+    VkPhysicalDeviceProperties2 v10;
+    VkPhysicalDeviceVulkan11Properties v11;
+    VkPhysicalDeviceVulkan12Properties v12;
+    VkPhysicalDeviceVulkan13Properties v13;
+};
+
+static void read_properties(const struct vulkan_abilities *abilities, struct properties *properties) {
+    *properties = (struct properties){
+        {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, .pNext = &properties->v11},
+        {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES, .pNext = &properties->v12},
+        {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES,
+         .pNext = has_version(abilities, VK_API_VERSION_1_3) ? &properties->v13 : NULL},
+        {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_PROPERTIES, .maxBufferSize = UINT64_MAX},
+    };
+    vkGetPhysicalDeviceProperties2(abilities->physical, &properties->v10);
 }
 
 #define FEATURE(part, name)                                                                                            \
@@ -124,35 +139,25 @@ static void find_matrix_shape(VkInstance instance, struct vulkan_abilities *abil
 }
 #endif
 
-static bool find_cap(enum products *cap) {
-    static const char *const names[] = {"float", "integer", "matrix"};
-    const char *wanted = getenv("GGML_VK_PRODUCTS");
-    for (*cap = FLOAT_PRODUCTS; *cap <= MATRIX_PRODUCTS; ++*cap) {
-        if (strcmp(wanted && *wanted ? wanted : "matrix", names[*cap]) == 0) return true;
-    }
-    return ggml_set_error(GGML_ERROR_INVALID, "GGML_VK_PRODUCTS is '%s', but must be float, integer or matrix", wanted);
-}
-
-static bool find_products(VkInstance instance, const struct features *features,
-                          const VkPhysicalDeviceVulkan13Properties *properties, struct vulkan_abilities *abilities) {
-    enum products cap;
-    if (!find_cap(&cap)) return false;
+static void find_products(VkInstance instance, enum vulkan_products cap, const struct features *features,
+                          const struct properties *properties, struct vulkan_abilities *abilities) {
     /* Nothing is accelerated on a software device, which serves to run every path. */
-    abilities->has_integer_dot = cap >= INTEGER_PRODUCTS && features->v13.shaderIntegerDotProduct &&
-                                 (properties->integerDotProduct4x8BitPackedSignedAccelerated ||
+    abilities->has_integer_dot = cap >= VULKAN_INTEGER_PRODUCTS && features->v13.shaderIntegerDotProduct &&
+                                 (properties->v13.integerDotProduct4x8BitPackedSignedAccelerated ||
                                   abilities->properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU);
     abilities->matrix_subgroup_size =
-        GGML_MIN(GGML_MAX(PREFERRED_SUBGROUP_SIZE, properties->minSubgroupSize), properties->maxSubgroupSize);
-    if (cap >= MATRIX_PRODUCTS && features->v12.shaderFloat16 && features->v12.vulkanMemoryModelDeviceScope &&
-        features->v13.subgroupSizeControl && features->v13.computeFullSubgroups &&
-        (properties->requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT))
+        GGML_MIN(GGML_MAX(PREFERRED_SUBGROUP_SIZE, properties->v13.minSubgroupSize), properties->v13.maxSubgroupSize);
+    const bool has_halves = features->v12.shaderFloat16 && properties->v12.shaderRoundingModeRTEFloat16;
+    const bool fixes_subgroups = features->v13.subgroupSizeControl && features->v13.computeFullSubgroups &&
+                                 (properties->v13.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT);
+    if (cap >= VULKAN_MATRIX_PRODUCTS && has_halves && fixes_subgroups && features->v12.vulkanMemoryModelDeviceScope)
         find_matrix_shape(instance, abilities);
-    return true;
 }
 
 static bool lacks(const char *what) { return ggml_set_error(GGML_ERROR_UNSUPPORTED, "it lacks %s", what); }
 
-bool vulkan_find_abilities(VkInstance instance, VkPhysicalDevice physical, struct vulkan_abilities *abilities) {
+bool vulkan_find_abilities(VkInstance instance, VkPhysicalDevice physical, enum vulkan_products cap,
+                           struct vulkan_abilities *abilities) {
     *abilities = (struct vulkan_abilities){.physical = physical};
     vkGetPhysicalDeviceProperties(physical, &abilities->properties);
     vkGetPhysicalDeviceMemoryProperties(physical, &abilities->memory);
@@ -165,23 +170,21 @@ bool vulkan_find_abilities(VkInstance instance, VkPhysicalDevice physical, struc
         if (!*required_feature(&features, i)) return lacks(required_features[i].name);
     }
 
-    VkPhysicalDeviceVulkan13Properties v13 = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_PROPERTIES,
-                                              .maxBufferSize = UINT64_MAX};
-    VkPhysicalDeviceVulkan11Properties v11 = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES,
-                                              .pNext = has_version(abilities, VK_API_VERSION_1_3) ? &v13 : NULL};
-    VkPhysicalDeviceProperties2 all = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, .pNext = &v11};
-    vkGetPhysicalDeviceProperties2(physical, &all);
+    struct properties properties;
+    read_properties(abilities, &properties);
     const VkPhysicalDeviceLimits *limits = &abilities->properties.limits;
-    if (!(v11.subgroupSupportedOperations & VK_SUBGROUP_FEATURE_ARITHMETIC_BIT)) return lacks("subgroup arithmetic");
+    if (!(properties.v11.subgroupSupportedOperations & VK_SUBGROUP_FEATURE_ARITHMETIC_BIT))
+        return lacks("subgroup arithmetic");
     if (GGML_MIN(limits->maxComputeWorkGroupInvocations, limits->maxComputeWorkGroupSize[0]) < LARGEST_GROUP)
         return lacks("work groups of 256");
     if (limits->maxComputeSharedMemorySize < SHARED_MEMORY_SIZE) return lacks("32 KiB of shared memory");
     if (!find_queue_family(abilities)) return lacks("a compute queue");
 
-    abilities->max_buffer_size = GGML_MIN(v11.maxMemoryAllocationSize, v13.maxBufferSize);
+    abilities->max_buffer_size = GGML_MIN(properties.v11.maxMemoryAllocationSize, properties.v13.maxBufferSize);
     abilities->has_budget = has_extension(physical, VK_EXT_MEMORY_BUDGET_EXTENSION_NAME);
     find_pci_address(abilities);
-    return find_products(instance, &features, &v13, abilities);
+    find_products(instance, cap, &features, &properties, abilities);
+    return true;
 }
 
 bool vulkan_create_logical_device(const struct vulkan_abilities *abilities, VkDevice *device) {

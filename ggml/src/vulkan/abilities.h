@@ -19,8 +19,12 @@ struct vulkan_abilities {
     uint32_t matrix_subgroup_size;
 };
 
+/* The kinds of product, each of which may also use those before it. */
+enum vulkan_products { VULKAN_FLOAT_PRODUCTS, VULKAN_INTEGER_PRODUCTS, VULKAN_MATRIX_PRODUCTS };
+
 /* Fails, and names what is missing, for a device that cannot run the shaders. */
-bool vulkan_find_abilities(VkInstance instance, VkPhysicalDevice physical, struct vulkan_abilities *abilities);
+bool vulkan_find_abilities(VkInstance instance, VkPhysicalDevice physical, enum vulkan_products cap,
+                           struct vulkan_abilities *abilities);
 
 bool vulkan_create_logical_device(const struct vulkan_abilities *abilities, VkDevice *device);
 

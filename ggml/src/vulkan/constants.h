@@ -12,6 +12,7 @@ enum {
     VULKAN_GATED_BY = 128, /* plus its gate, this stands for GPU_GATED in a pipeline's list of functions */
     VULKAN_VECTOR_ROWS = 4,
     VULKAN_MATRIX_SUBGROUPS = 8,
+    VULKAN_MATRIX_ATTENTION_ROWS = 32,
     VULKAN_SCAN_COLUMNS = 32,
     VULKAN_MAX_EXPERTS = 2048, /* that can be sorted into tiles */
 };

@@ -31,7 +31,8 @@ static void for_scan(struct gpu_launch *launch) {
 /* clang-format off */
 #ifdef VULKAN_HAS_MATRICES
 #define MATRIX_KERNELS(X) \
-    X(VULKAN_MATRIX_PRODUCT,  matrix_product,  FUSED(product),    FOR_EACH_GROUP,  0,           NULL)
+    X(VULKAN_MATRIX_PRODUCT,   matrix_product,   FUSED(product),   FOR_EACH_GROUP, 0, NULL) \
+    X(VULKAN_MATRIX_ATTENTION, matrix_attention, PLAIN(attention), FOR_EACH_GROUP, 0, NULL)
 #else
 #define MATRIX_KERNELS(X)
 #endif
@@ -118,7 +119,7 @@ struct vulkan_dispatch vulkan_dispatch_for(const struct vulkan_abilities *abilit
     memcpy(dispatch.variant.options, launch->options, sizeof dispatch.variant.options);
     if (kernel->result_offset)
         describe_result((const void *)((const char *)&launch->args + kernel->result_offset), &dispatch.variant);
-    if (launch->kernel == VULKAN_MATRIX_PRODUCT)
+    if (launch->kernel >= VULKAN_MATRIX_PRODUCT)
         memcpy(dispatch.variant.matrix_shape, abilities->matrix_shape, sizeof abilities->matrix_shape);
     return dispatch;
 }

@@ -9,6 +9,7 @@
 enum { MAX_PHYSICAL_DEVICES = 64 };
 
 static VkInstance instance;
+static enum vulkan_products cap;
 static struct vulkan_device devices[GGML_VK_MAX_DEVICES];
 static size_t n_devices;
 static struct ggml_error search_error;
@@ -41,7 +42,7 @@ static void add_device(VkPhysicalDevice physical) {
     }
     if (n_devices == GGML_VK_MAX_DEVICES) return;
     struct vulkan_device *device = &devices[n_devices];
-    if (vulkan_find_abilities(instance, physical, &device->abilities)) {
+    if (vulkan_find_abilities(instance, physical, cap, &device->abilities)) {
         vulkan_device_init(device, &reg, n_devices++);
     } else {
         ggml_log_line(GGML_LOG_LEVEL_WARN, "Vulkan leaves out %s: %s", device->abilities.properties.deviceName,
@@ -67,15 +68,22 @@ static bool add_named(const VkPhysicalDevice *physical, uint32_t count, const ch
         char *end;
         const unsigned long index = strtoul(next, &end, 10);
         if (!isdigit((unsigned char)*next) || index >= count) {
-            ggml_set_error(GGML_ERROR_INVALID, "GGML_VK_VISIBLE_DEVICES is '%s', but must list numbers below %u", list,
-                           count);
-            ggml_log_line(GGML_LOG_LEVEL_WARN, "%s", ggml_last_error()->message);
-            return false;
+            return ggml_set_error(GGML_ERROR_INVALID, "GGML_VK_VISIBLE_DEVICES is '%s', but must list numbers below %u",
+                                  list, count);
         }
         add_device(physical[index]);
         next = end;
     }
     return true;
+}
+
+static bool find_cap(void) {
+    static const char *const names[] = {"float", "integer", "matrix"};
+    const char *wanted = getenv("GGML_VK_PRODUCTS");
+    for (cap = VULKAN_FLOAT_PRODUCTS; cap <= VULKAN_MATRIX_PRODUCTS; cap++) {
+        if (strcmp(wanted && *wanted ? wanted : "matrix", names[cap]) == 0) return true;
+    }
+    return ggml_set_error(GGML_ERROR_INVALID, "GGML_VK_PRODUCTS is '%s', but must be float, integer or matrix", wanted);
 }
 
 static bool find_devices(void) {
@@ -86,7 +94,7 @@ static bool find_devices(void) {
     const VkInstanceCreateInfo info = {VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO, .pApplicationInfo = &application};
     VkPhysicalDevice physical[MAX_PHYSICAL_DEVICES];
     uint32_t count = MAX_PHYSICAL_DEVICES;
-    if (!VULKAN_CALL(vkCreateInstance, &info, NULL, &instance) ||
+    if (!find_cap() || !VULKAN_CALL(vkCreateInstance, &info, NULL, &instance) ||
         !VULKAN_CALL(vkEnumeratePhysicalDevices, instance, &count, physical))
         return false;
     if (list) return add_named(physical, count, list);
@@ -94,8 +102,11 @@ static bool find_devices(void) {
     return true;
 }
 
+/* Having no driver is usual, but a user should hear of a wrong variable. */
 static void search(void) {
-    if (!find_devices()) search_error = *ggml_last_error();
+    if (find_devices()) return;
+    search_error = *ggml_last_error();
+    if (search_error.kind == GGML_ERROR_INVALID) ggml_log_line(GGML_LOG_LEVEL_WARN, "%s", search_error.message);
 }
 
 ggml_backend_reg_t vulkan_reg(void) {

@@ -7,6 +7,6 @@ uint64_t partial_address(uvec4 i, uint split) {
 }
 
 void store_attended(uvec4 i, float value, float peak, float total) {
-    if (args.sinks != 0) total += exp(min(float_at(args.sinks, i.y) - peak, 87));
+    total += exp(min(float_or(args.sinks, i.y, -INFINITY) - peak, 87));
     Float(address_of(args.to, i)).at = total == 0 ? 0 : value / total;
 }

@@ -4,15 +4,8 @@
  * slot. */
 #define ARGUMENTS gpu_attention_args
 #include "kernel.glsl"
+#include "attention_options.glsl"
 #include "weights.glsl"
-
-OPTION(0) int KEY_TYPE = 0;
-OPTION(1) bool IS_ALIGNED = false;
-OPTION(2) int VALUE_TYPE = 0;
-OPTION(3) uint KEY_SIZE = 16;
-OPTION(4) uint VALUE_SIZE = 4;
-OPTION(5) uint TILE_HEADS = 1;
-OPTION(6) uint TILE_TOKENS = 1;
 
 const uint SLOTS = GGML_PAGE_SLOTS, QUADS = (TILE_HEADS * TILE_TOKENS + 3) / 4, ROWS = 4 * QUADS;
 const uint KEY_FOURS = (KEY_SIZE + 15) / 16 * 4, KEY_PARTS = (GROUP_SIZE + SLOTS - 1) / SLOTS;

@@ -1,5 +1,5 @@
 /* The rows that a group attends for, the pages that they see, and their scores. A tile is some heads of some tokens,
- * which share a head of the keys. The including shader defines ROWS, TILE_HEADS, TILE_TOKENS and attend_to_page. */
+ * which share a head of the keys. The including shader defines ROWS and attend_to_page. */
 #include "attended.glsl"
 #include "functions.glsl"
 

@@ -2,6 +2,10 @@
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
 #extension GL_KHR_cooperative_matrix : require
 #extension GL_KHR_memory_scope_semantics : require
+#extension GL_EXT_spirv_intrinsics : require
+
+/* RoundingModeRTE for 16 bits: left to itself, a driver may truncate. */
+spirv_execution_mode(capabilities = [4467], 4462, 16);
 
 layout(constant_id = 13) const uint M = 8;
 layout(constant_id = 14) const uint N = 8;

@@ -15,6 +15,13 @@ float half_at(uint64_t address) { return unpackHalf2x16(short_at(address)).x; }
 int int_at(uint64_t list, uint i) { return int(Word(list + 4 * uint64_t(i)).at); }
 float float_at(uint64_t list, uint i) { return Float(list + 4 * uint64_t(i)).at; }
 
+/* For a list that may be absent. Some drivers load from an address that all threads share even where none of them takes
+ * the branch, so the address itself must be harmless. */
+float float_or(uint64_t list, uint i, float absent) {
+    const float value = Float(list == 0 ? launch.zeros : list + 4 * uint64_t(i)).at;
+    return list == 0 ? absent : value;
+}
+
 uint64_t row_address(gpu_view view, uvec4 i) {
     return view.data + uint64_t(i.y) * view.nb[1] + uint64_t(i.z) * view.nb[2] + uint64_t(i.w) * view.nb[3];
 }

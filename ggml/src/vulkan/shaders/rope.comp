@@ -15,8 +15,7 @@ void main() {
     const uint second = min(first + (in_halves ? args.n_pairs : 1), args.x.ne[0] - 1);
     vec2 x = vec2(float_at(from, first), float_at(from, second));
     if (rotates) {
-        float frequency = args.frequencies[pair];
-        if (args.factors != 0) frequency /= float_at(args.factors, pair);
+        const float frequency = args.frequencies[pair] / float_or(args.factors, pair, 1);
         const vec2 turn = cosine_and_sine(float(int_at(args.positions, i.z)) * frequency) * args.gain;
         x = x * turn.x + vec2(-x.y, x.x) * turn.y;
     }

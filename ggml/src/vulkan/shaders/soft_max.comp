@@ -15,7 +15,7 @@ void main() {
     uvec4 i = row_index(args.x, group_index());
     const uint n = args.x.ne[0];
     const float slope = alibi_slope(i.z, args.x.ne[2], args.max_bias);
-    const float sink = args.sinks == 0 ? -INFINITY : float_at(args.sinks, i.z);
+    const float sink = float_or(args.sinks, i.z, -INFINITY);
 
     float peak = max(sink, LOWEST), total = 0;
     for (i.x = THREAD; i.x < n; i.x += GROUP_SIZE) peak = max(peak, score_at(i, slope));
