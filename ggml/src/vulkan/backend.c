@@ -68,9 +68,15 @@ static bool wait_for_mark(ggml_backend_t backend, uint64_t awaited) {
     return vulkan_stream_wait(&own(backend)->stream, awaited - 1) && check_work(backend);
 }
 
-static const struct backend_vtable vtable = {free_backend,     create_plan, compute_plan,
-                                             free_plan,        synchronize, set_tensor_async,
-                                             get_tensor_async, mark,        wait_for_mark};
+static const struct backend_vtable vtable = {.free = free_backend,
+                                             .graph_plan_create = create_plan,
+                                             .graph_plan_compute = compute_plan,
+                                             .graph_plan_free = free_plan,
+                                             .synchronize = synchronize,
+                                             .set_tensor_async = set_tensor_async,
+                                             .get_tensor_async = get_tensor_async,
+                                             .mark = mark,
+                                             .wait = wait_for_mark};
 
 ggml_backend_t vulkan_backend_new(struct vulkan_device *device) {
     static ggml_guid guid = "cria vulkan gpus";

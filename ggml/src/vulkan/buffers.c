@@ -66,8 +66,13 @@ static bool copy_tensor(const struct ggml_tensor *src, struct ggml_tensor *dst) 
 }
 
 static ggml_backend_buffer_t alloc_buffer(ggml_backend_buffer_type_t type, size_t size) {
-    static const struct buffer_vtable vtable = {release,       init_tensor, set_tensor, get_tensor,
-                                                memset_tensor, clear,       copy_tensor};
+    static const struct buffer_vtable vtable = {.release = release,
+                                                .init_tensor = init_tensor,
+                                                .set_tensor = set_tensor,
+                                                .get_tensor = get_tensor,
+                                                .memset_tensor = memset_tensor,
+                                                .clear = clear,
+                                                .copy_tensor = copy_tensor};
     struct vulkan_device *device = type->context;
     struct vulkan_memory *memory =
         vulkan_device_open(device) ? vulkan_memory_new(device, size, VULKAN_ON_DEVICE) : NULL;

@@ -28,6 +28,7 @@ for shader in ../ggml/src/vulkan/*.spv; do spirv-val --target-env vulkan1.2 --sc
 # The longest come first. Compiling pipelines takes most of the time, so lesser kinds of product get fewer cases.
 xargs -L 1 -P "$(nproc)" bash -c 'set -f; run "$@"' run <<'LIST'
 matrix ggml-ops-reference Vulkan
+matrix llama-gpu-models Vulkan
 matrix ggml-gpu-graphs Vulkan
 integer ggml-gpu-graphs Vulkan product*
 float ggml-gpu-graphs Vulkan product*

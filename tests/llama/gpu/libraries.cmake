@@ -1,0 +1,1 @@
+set(uses ggml-vulkan-internal)
