@@ -21,11 +21,14 @@ void ggml_backend_dev_memory(ggml_backend_dev_t device, size_t *free, size_t *to
 
 void ggml_backend_dev_get_props(ggml_backend_dev_t device, struct ggml_backend_dev_props *props) {
     if (!props) return;
+    const bool queues_work = ggml_backend_dev_type(device) != GGML_BACKEND_DEVICE_TYPE_CPU;
     *props = (struct ggml_backend_dev_props){
         .name = ggml_backend_dev_name(device),
         .description = ggml_backend_dev_description(device),
         .type = ggml_backend_dev_type(device),
         .device_id = device ? device->id : NULL,
+        .caps.async = queues_work,
+        .caps.events = queues_work,
         .caps.host_buffer = device && device->vtable->host_buffer_type,
         .caps.buffer_from_host_ptr = device && device->vtable->buffer_from_host_ptr,
     };
