@@ -94,10 +94,22 @@ static void mistakes_get_one_line(void **state) {
     assert_refused(BENCH("-pg", "8"), "two numbers");
 }
 
+static void device_settings_get_rows_and_columns(void **state) {
+    (void)state;
+    const char *table =
+        output_of(BENCH("-p", "2", "-n", "0", "-dev", "none", "-nkvo", "0,1", "-ot", "up|down=CPU;gate=CPU,q=CPU"));
+    assert_int_equal(count_lines(table), 2 + 4);
+    assert_non_null(strstr(table, "| no_kv_offload |  devices | tensor_buft_overrides |"));
+    assert_non_null(strstr(table, "|             1 |     none |  up\\|down=CPU;gate=CPU |"));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(json_has_a_row_per_combination), cmocka_unit_test(markdown_names_tests_and_varied_settings),
-        cmocka_unit_test(csv_keeps_a_file_name_as_text),  cmocka_unit_test(batches_count_a_shared_prompt_once),
+        cmocka_unit_test(json_has_a_row_per_combination),
+        cmocka_unit_test(markdown_names_tests_and_varied_settings),
+        cmocka_unit_test(device_settings_get_rows_and_columns),
+        cmocka_unit_test(csv_keeps_a_file_name_as_text),
+        cmocka_unit_test(batches_count_a_shared_prompt_once),
         cmocka_unit_test(mistakes_get_one_line),
     };
     return cmocka_run_group_tests(tests, write_model, NULL);
