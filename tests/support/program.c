@@ -26,7 +26,7 @@ __attribute__((constructor)) static void isolate(void) {
 }
 
 pid_t program_start(const char *const *argv, int in, int out, int err) {
-    char *path = ggml_heap_printf("%s/%s", TEST_TOOL_DIR, argv[0]);
+    char *path = ggml_heap_printf("%s/%s", argv[0][0] == '/' ? "" : TEST_TOOL_DIR, argv[0]);
     assert_ok(path);
     if (access(path, X_OK) != 0) test_fail("%s is not built", path);
     const pid_t process = fork();

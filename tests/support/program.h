@@ -12,7 +12,7 @@ struct run {
     size_t out_size;
 };
 
-/* argv[0] is a program in build/bin, and argv ends with NULL. `input` is its standard input. */
+/* argv[0] is a program in build/bin or an absolute path, and argv ends with NULL. `input` is its standard input. */
 struct run program_run(const char *input, const char *const *argv);
 
 /* Starts a program on three open files. If the first is a terminal, its Ctrl-C reaches the program. */

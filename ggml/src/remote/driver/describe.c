@@ -20,14 +20,16 @@ struct wire_shape describe_shape(const struct ggml_tensor *tensor) {
     return (struct wire_shape){tensor->type, {tensor->ne[0], tensor->ne[1], tensor->ne[2], tensor->ne[3]}};
 }
 
-static int id_of(const struct description *description, const struct ggml_tensor *tensor) {
-    return description->graph ? cgraph_id(description->graph, tensor) : -1;
+/* NULL for a tensor without an id. */
+static uint32_t *noted_number(const struct description *description, const struct ggml_tensor *tensor) {
+    const int id = description->numbers_by_id ? cgraph_id(description->graph, tensor) : -1;
+    return id >= 0 ? &description->numbers_by_id[id] : NULL;
 }
 
 /* 0 if the tensor has not been added. */
 static uint32_t number_of(const struct description *description, const struct ggml_tensor *tensor) {
-    const int id = id_of(description, tensor);
-    if (id >= 0) return description->numbers_by_id[id];
+    const uint32_t *noted = noted_number(description, tensor);
+    if (noted) return *noted;
     uint32_t number = description->count;
     while (number > 0 && description->tensors[number - 1] != tensor) number--;
     return number;
@@ -39,8 +41,8 @@ static struct wire_tensor *append(struct description *description, const struct 
         (struct wire_tensor){.owner = owner, .offset = owner ? tensor->view_offs : 0, .shape = describe_shape(tensor)};
     memcpy(wire->nb, tensor->nb, sizeof wire->nb);
     description->tensors[description->count++] = tensor;
-    const int id = id_of(description, tensor);
-    if (id >= 0) description->numbers_by_id[id] = description->count;
+    uint32_t *noted = noted_number(description, tensor);
+    if (noted) *noted = description->count;
     return wire;
 }
 
@@ -66,13 +68,12 @@ static void add_node(struct description *description, const struct ggml_tensor *
 
 static bool has_work(const struct ggml_tensor *node) { return !op_is_layout_only(node->op) && !ggml_is_empty(node); }
 
+/* Each node and each operand may bring an owner. */
 static size_t most_tensors(const struct ggml_cgraph *graph) {
     size_t count = 0;
     for (int i = 0; i < graph->n_nodes; i++) {
-        for (int k = -1; k < GGML_MAX_SRC; k++) {
-            const struct ggml_tensor *tensor = k < 0 ? graph->nodes[i] : graph->nodes[i]->src[k];
-            if (tensor) count += tensor->view_src ? 2 : 1;
-        }
+        count += 2;
+        for (int k = 0; k < GGML_MAX_SRC; k++) count += graph->nodes[i]->src[k] ? 2 : 0;
     }
     return count;
 }

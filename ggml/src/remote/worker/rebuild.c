@@ -104,7 +104,7 @@ static struct ggml_tensor *rebuild_node(struct ggml_context *ctx, const struct g
 
 struct ggml_tensor *rebuild_tensor(struct ggml_context *ctx, const struct wire_tensor *wire,
                                    struct ggml_tensor *const *earlier, size_t n_earlier, size_t max_size) {
-    struct ggml_tensor claim;
+    struct ggml_tensor claim = {0};
     if (!rebuild_shape(&claim, &wire->shape, max_size) || !look_up(&claim.view_src, wire->owner, earlier, n_earlier))
         return NULL;
     memcpy(claim.name, wire->name, sizeof claim.name - 1);
