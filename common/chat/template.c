@@ -121,8 +121,12 @@ static const char *spelling_of(const struct llama_vocab *vocab, llama_token toke
 
 struct chat_template *chat_template_load(const struct llama_model *model, const struct chat_options *options) {
     const struct llama_vocab *vocab = llama_model_get_vocab(model);
+    /* T5 knows no roles, and reads a conversation best as its bare lines. */
+    static const char bare_lines[] =
+        "{% for message in messages %}{{ message.content }}{{ eos_token if loop.last else '\\n' }}{% endfor %}";
+    const char *own = llama_model_chat_template(model, NULL);
     const struct chat_model_facts facts = {
-        .source = llama_model_chat_template(model, NULL),
+        .source = !own && llama_model_has_encoder(model) ? bare_lines : own,
         .tool_use_source = llama_model_chat_template(model, "tool_use"),
         .bos_token = spelling_of(vocab, llama_vocab_bos(vocab)),
         .eos_token = spelling_of(vocab, llama_vocab_eos(vocab)),

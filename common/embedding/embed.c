@@ -51,7 +51,7 @@ bool embed_all(struct llama_context *ctx, const struct tokens *inputs, size_t n_
     for (size_t done = 0, count; ok && done < n_inputs; done += count) {
         count = fill(ctx, inputs + done, n_inputs - done, &batch);
         llama_memory_clear(llama_get_memory(ctx), false);
-        ok = llama_decode(ctx, batch) == 0;
+        ok = llama_encode(ctx, batch) == 0;
         for (int32_t i = 0; ok && i < (pools ? (int32_t)count : batch.n_tokens); i++, next += out->width) {
             const float *row = pools ? llama_get_embeddings_seq(ctx, i) : llama_get_embeddings_ith(ctx, i);
             if (row) memcpy(next, row, out->width * sizeof *row);

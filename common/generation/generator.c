@@ -25,7 +25,14 @@ struct generator *generator_create(struct llama_context *ctx, const struct gener
         .n_batch = llama_n_batch(ctx),
         .drafter = drafter_create(&options->draft, ctx),
     };
-    const size_t archive_limit = options->cache_ram < 0 ? SIZE_MAX : (size_t)options->cache_ram << 20;
+    size_t archive_limit = options->cache_ram < 0 ? SIZE_MAX : (size_t)options->cache_ram << 20;
+    if (llama_model_has_encoder(model) && llama_model_has_decoder(model)) {
+        const llama_token start = llama_model_decoder_start_token(model);
+        generator->workplace.source_capacity = generator->n_batch;
+        generator->workplace.start_token =
+            start != LLAMA_TOKEN_NULL ? start : llama_vocab_pad(generator->workplace.vocab);
+        archive_limit = 0;
+    }
     if (generator->batch.token && generator->drafter && slots_init(&generator->workplace.slots, ctx, archive_limit))
         return generator;
     generator_free(generator);
@@ -186,11 +193,25 @@ static bool evaluate(struct generator *generator) {
     }
 }
 
+static bool encode_sources(struct generator *generator) {
+    for (struct generation *job = generator->workplace.queue; job && job_is_running(job); job = job->next) {
+        for (struct lane *lane = job->lanes; lane < job->lanes + job->n_lanes; lane++) {
+            if (!lane->source.size || lane->is_encoded) continue;
+            generator->batch.n_tokens = 0;
+            for (size_t i = 0; i < lane->source.size; i++)
+                batch_add(&generator->batch, lane->source.data[i], (llama_pos)i, lane->slot->id, false);
+            lane->is_encoded = llama_encode(generator->ctx, generator->batch) == 0;
+            if (!lane->is_encoded) return false;
+        }
+    }
+    return true;
+}
+
 bool generator_step(struct generator *generator) {
     if (!generator_is_busy(generator)) return true;
     admit(&generator->workplace);
     propose_drafts(generator);
-    if (!evaluate(generator)) return false;
+    if (!encode_sources(generator) || !evaluate(generator)) return false;
     for (struct generation *job = generator->workplace.queue, *next; job && job_is_running(job); job = next) {
         next = job->next;
         if (job->lanes[LANE_MAIN].output_index >= 0) job_advance(job, generator->ctx);

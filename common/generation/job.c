@@ -22,6 +22,11 @@ static bool fits(struct generation *job) {
 static bool add_lane(struct generation *job, const struct tokens *prompt, int32_t n_keep, const char *name) {
     const struct llama_vocab *vocab = job->workplace->vocab;
     if (!prompt->size) return ggml_set_error(GGML_ERROR_INVALID, "the %s is empty", name);
+    const size_t source_capacity = job->workplace->source_capacity;
+    if (source_capacity && prompt->size > source_capacity) {
+        return ggml_set_error(GGML_ERROR_LIMIT, "the %s has %zu tokens, but an encoder takes one batch of %zu", name,
+                              prompt->size, source_capacity);
+    }
     if (prompt->size > job->workplace->capacity) {
         return ggml_set_error(GGML_ERROR_LIMIT, "the %s has %zu tokens, but the context holds %zu", name, prompt->size,
                               job->workplace->capacity);
@@ -32,6 +37,11 @@ static bool add_lane(struct generation *job, const struct tokens *prompt, int32_
                               prompt->data[i]);
     }
     struct lane *lane = &job->lanes[job->n_lanes++];
+    if (source_capacity) {
+        lane->n_keep = 1;
+        return tokens_append(&lane->source, prompt->data, prompt->size) &&
+               tokens_push(&lane->tokens, job->workplace->start_token);
+    }
     const size_t n_bos = prompt->data[0] == llama_vocab_bos(vocab);
     lane->n_keep = n_keep < 0 ? prompt->size : GGML_MIN(n_bos + n_keep, prompt->size);
     return tokens_append(&lane->tokens, prompt->data, prompt->size);
@@ -49,7 +59,10 @@ static bool add_guidance(struct generation *job, const struct generation_request
 }
 
 static void release(struct generation *job) {
-    for (size_t i = 0; i < MAX_LANES; i++) tokens_free(&job->lanes[i].tokens);
+    for (size_t i = 0; i < MAX_LANES; i++) {
+        tokens_free(&job->lanes[i].tokens);
+        tokens_free(&job->lanes[i].source);
+    }
     sampler_free(job->sampler);
     text_free(&job->piece);
     text_free(&job->characters);
@@ -90,7 +103,9 @@ struct generation *job_create(struct workplace *workplace, const struct generati
 
 void job_start(struct generation *job) {
     for (struct lane *lane = job->lanes; lane < job->lanes + job->n_lanes; lane++) {
-        const struct tokens *wanted = job->no_reuse ? &(struct tokens){0} : &lane->tokens;
+        /* The same reply has other keys and values after another source. */
+        lane->is_encoded = false;
+        const struct tokens *wanted = job->no_reuse || lane->source.size ? &(struct tokens){0} : &lane->tokens;
         lane->slot = slots_acquire_at(&job->workplace->slots, lane == job->lanes ? job->pinned : NULL, wanted);
     }
     job->output.slot = (size_t)job->lanes[LANE_MAIN].slot->id;

@@ -13,12 +13,16 @@ struct workplace {
     struct slots slots;
     size_t capacity; /* of one sequence */
     size_t n_pages;
+    size_t source_capacity;   /* of an encoder-decoder's prompt; otherwise 0 */
+    llama_token start_token;  /* of its reply */
     struct generation *queue; /* the unfinished ones, oldest first */
 };
 
 /* A prompt and the reply so far. The slot, while it has one, holds a start of these tokens. */
 struct lane {
     struct tokens tokens;
+    struct tokens source; /* an encoder-decoder's prompt; `tokens` then begin with the start token */
+    bool is_encoded;      /* the slot has that source */
     size_t n_keep;
     struct slot *slot;
     int32_t output_index; /* of its logits in the current batch, or -1 */

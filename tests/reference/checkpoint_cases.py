@@ -62,6 +62,9 @@ SECTIONS = rope(mrope_section=[2, 1, 1], partial_rotary_factor=0.5)
 ENCODER = BASE | {"intermediate_size": 48, "max_position_embeddings": 64}
 LABELS = {"id2label": {0: "no", 1: "maybe", 2: "yes"}, "sep_token_id": 38}
 LORA = {"r": 4, "lora_alpha": 6, "target_modules": "all-linear"}
+T5 = {"vocab_size": N_VOCAB, "d_model": 32, "d_kv": 6, "d_ff": 48, "num_heads": 4, "num_layers": 2, "eos_token_id": 0}
+GATED_T5 = T5 | {"feed_forward_proj": "gated-gelu", "tie_word_embeddings": False}
+SEQ2SEQ = "AutoModelForSeq2SeqLM"
 IGNORED_WINDOW = "it ignores the window"
 ORIGINAL = "original_max_position_embeddings"
 
@@ -201,6 +204,16 @@ CASES = {
     "lora-phi3": Case("phi3", LLAMA, lora=LORA | {"use_rslora": True}),
     "lora-gptneox": Case("gpt_neox", BASE | {"intermediate_size": 48}, lora=LORA),
     "lora-gpt2": Case("gpt2", BASE | {"n_positions": 64}, lora=LORA | {"fan_in_fan_out": True}),
+    "t5": Case(
+        "t5",
+        T5 | {"num_decoder_layers": 3},
+        auto_class=SEQ2SEQ,
+        departure="it takes no deeper decoder, nor scales a tied head",
+    ),
+    "t5-gated": Case("t5", GATED_T5 | {"num_layers": 3, "num_decoder_layers": 2}, auto_class=SEQ2SEQ),
+    "t5-umt5": Case("umt5", GATED_T5 | {"relative_attention_num_buckets": 12}, auto_class=SEQ2SEQ),
+    "t5encoder": Case("t5", T5, "tokens", auto_class="AutoModelForTextEncoding"),
+    "lora-t5": Case("t5", T5 | {"tie_word_embeddings": False}, auto_class=SEQ2SEQ, lora=LORA),
     "bert": Case("bert", ENCODER, "tokens"),
     "bert-classifier": Case("bert", ENCODER | LABELS, "pooled", departure="it gives every token type 0"),
     "bert-roberta": Case("xlm-roberta", ENCODER | LABELS | {"pad_token_id": 4, "type_vocab_size": 1}, "pooled"),

@@ -3,7 +3,8 @@
  *     evaluate MODEL OUT logits|tokens|pooled N_GREEDY [ADAPTER]
  *
  * Each input line is a sequence of ids. Its rows go to OUT as floats: every token's logits, every token's final hidden
- * state, or the pooled embedding. Then N_GREEDY further ids are printed on one line. */
+ * state, or the pooled embedding. Then N_GREEDY further ids are printed on one line. For an
+ * encoder-decoder the first line is the source. */
 #include <llama.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -76,7 +77,8 @@ int main(int argc, char **argv) {
     params.type_k = params.type_v = GGML_TYPE_F32;
     params.flash_attn_type = LLAMA_FLASH_ATTN_TYPE_DISABLED;
     params.embeddings = strcmp(argv[3], "logits") != 0;
-    if (!params.embeddings) params.n_ubatch = BELOW_BLAS;
+    bool needs_source = llama_model_has_encoder(model) && llama_model_has_decoder(model);
+    if (!params.embeddings && !needs_source) params.n_ubatch = BELOW_BLAS;
     if (strcmp(argv[3], "pooled") != 0) params.pooling_type = LLAMA_POOLING_TYPE_NONE;
     struct llama_context *ctx = llama_init_from_model(model, params);
     FILE *out = fopen(argv[2], "wb");
@@ -87,6 +89,11 @@ int main(int argc, char **argv) {
     struct llama_batch batch = llama_batch_init(MAX_TOKENS, 0, 1);
     for (char line[16 * MAX_TOKENS]; fgets(line, sizeof line, stdin);) {
         read_ids(line, &batch);
+        if (needs_source) {
+            needs_source = false;
+            require(llama_encode(ctx, batch) == 0, "encoding");
+            continue;
+        }
         llama_memory_clear(llama_get_memory(ctx), false);
         require(llama_decode(ctx, batch) == 0, "decoding");
         write_rows(ctx, argv[3], batch.n_tokens, out);

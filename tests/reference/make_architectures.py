@@ -24,7 +24,7 @@ import torch
 import transformers
 from make_checkpoints import save_tokenizer
 from safetensors.torch import load_file, save_file
-from seeded import TOKENS, weights
+from seeded import SOURCE, TOKENS, weights
 
 FOLDER = Path(__file__).parent.parent / "fixtures" / "architectures"
 AUTO_CLASSES = {"logits": "AutoModelForCausalLM", "tokens": "AutoModel", "pooled": "AutoModelForSequenceClassification"}
@@ -49,6 +49,8 @@ def add_adapter(model: Any, settings: dict[str, Any], folder: Path) -> tuple[Any
 
 def run_model(model: Any, case: checkpoint_cases.Case) -> np.ndarray:
     inputs = {"input_ids": torch.tensor([TOKENS])}
+    if case.kind == "logits" and model.config.is_encoder_decoder:
+        inputs = {"input_ids": torch.tensor([SOURCE]), "decoder_input_ids": inputs["input_ids"]}
     if case.kind == "pooled" and getattr(model.config, "type_vocab_size", 1) > 1:
         separator = TOKENS.index(case.settings["sep_token_id"])
         inputs["token_type_ids"] = (torch.arange(len(TOKENS)) > separator).long()[None]
@@ -60,7 +62,7 @@ def run_model(model: Any, case: checkpoint_cases.Case) -> np.ndarray:
 def round_gelu(model: Any) -> Any:
     """llama.cpp looks GELU up in a table of halves, which alone moves a deep Gemma by 3e-3."""
     for module in model.modules():
-        if type(module).__name__ == "GELUTanh":
+        if type(module).__name__ in ("GELUTanh", "NewGELUActivation"):
             module.register_forward_pre_hook(lambda _, inputs: inputs[0].half().float())
             module.register_forward_hook(lambda _, __, output: output.half().float())
     return model
@@ -109,8 +111,11 @@ def make_published(case: published_cases.PublishedCase, folder: Path) -> dict[st
 
 
 def error_of(runtime: runtimes.Runtime, files: list[Path], kind: str, want: np.ndarray) -> float:
+    has_source = gguf.GGUFReader(files[0]).fields["general.architecture"].contents() == "t5"
     try:
-        return runtimes.relative_error(runtime.evaluate(files[0], [TOKENS], kind, 0, *files[1:]).values, want)
+        return runtimes.relative_error(
+            runtime.evaluate(files[0], [SOURCE, TOKENS] if has_source else [TOKENS], kind, 0, *files[1:]).values, want
+        )
     except subprocess.CalledProcessError:
         return float("inf")
 

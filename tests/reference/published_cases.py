@@ -424,7 +424,7 @@ CASES = {
         * 2,
         rwkv6,
     ),
-    "rwkv7-published": PublishedCase(
+    "rwkv7": PublishedCase(
         "rwkv7",
         SIZES
         | {

@@ -6,6 +6,7 @@ import numpy as np
 
 N_VOCAB = 64
 TOKENS = [(7 * i + 3) % N_VOCAB for i in range(24)]
+SOURCE = [(5 * i + 1) % N_VOCAB for i in range(19)]  # what an encoder-decoder encodes
 
 
 def weights(name: str, shape: list[int]) -> np.ndarray:

@@ -17,9 +17,22 @@ struct llama_context_params tiny_context_params(void) {
     return params;
 }
 
+static void encode_source(struct llama_context *ctx) {
+    enum { N_TOKENS = 19, N_VOCAB = 64 };
+    const int32_t n_sequences = (int32_t)llama_n_seq_max(ctx);
+    struct llama_batch batch = llama_batch_init(N_TOKENS, 0, n_sequences);
+    for (int32_t i = 0; i < N_TOKENS; i++) {
+        batch_add(&batch, (5 * i + 1) % N_VOCAB, i, 0, false);
+        for (llama_seq_id id = 1; id < n_sequences; id++) batch.seq_id[i][batch.n_seq_id[i]++] = id;
+    }
+    assert_ok(llama_encode(ctx, batch) == 0);
+    llama_batch_free(batch);
+}
+
 struct llama_context *context_new(struct llama_model *model, struct llama_context_params params) {
     struct llama_context *ctx = llama_init_from_model(model, params);
     assert_ok(ctx);
+    if (llama_model_has_encoder(model) && llama_model_has_decoder(model)) encode_source(ctx);
     return ctx;
 }
 

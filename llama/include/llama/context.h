@@ -88,7 +88,7 @@ struct llama_context_params {
     bool offload_kqv; /* keeps a layer's cache, and so its attention, on the layer's device */
     bool no_perf;     /* leaves the times of llama_perf_context at zero */
     bool op_offload;  /* lets a device borrow the CPU's weights for a large batch */
-    bool swa_full;    /* has no effect */
+    bool swa_full;    /* layers with a window hold whole sequences; false bounds their memory, as memory.h describes */
     bool kv_unified;  /* has no effect: sequences always draw on one pool */
 
     struct llama_sampler_seq_config *samplers; /* not supported */
@@ -134,7 +134,9 @@ LLAMA_API void llama_detach_threadpool(struct llama_context *ctx);
  *   -3  the computation, or an earlier edit of the memory, failed; finished micro-batches stay */
 LLAMA_API int32_t llama_decode(struct llama_context *ctx, struct llama_batch batch);
 
-/* The same as llama_decode. An encoder forgets each batch, and gives embeddings whatever the context asks for. */
+/* For an encoder-decoder, replaces the source of each sequence in the batch, and gives its embeddings. The sequence's
+ * decoding attends to that source, which llama_memory_seq_cp copies and nothing else removes or saves. For other models
+ * this is llama_decode: an encoder forgets each batch, and gives embeddings whatever the context asks for. */
 LLAMA_API int32_t llama_encode(struct llama_context *ctx, struct llama_batch batch);
 
 /* llama_decode calls `abort_callback` often, on its own thread, and stops when that returns true. */

@@ -4,7 +4,11 @@
  * A range is the positions from `p0` up to, but not including, `p1`; a negative bound leaves that side open.
  * An edit that is refused, as when it must copy a shared page and none is free, sets the error and changes nothing.
  * One that runs out of RAM halfway cuts the sequence where the edit began. If the function returns void, the next
- * llama_decode fails once with the same error. */
+ * llama_decode fails once with the same error.
+ *
+ * Without swa_full, layers with a window keep only the ends of sequences and of recent prompts. After a cut or a copy
+ * elsewhere, the next decode recomputes from the nearest of those, with the same bits. After other edits it evaluates
+ * the tokens from the first changed one again, and an edit is refused if positions would no longer rise. */
 #ifndef LLAMA_MEMORY_H
 #define LLAMA_MEMORY_H
 
@@ -47,7 +51,7 @@ LLAMA_API llama_pos llama_memory_seq_pos_min(llama_memory_t mem, llama_seq_id se
 LLAMA_API llama_pos llama_memory_seq_pos_max(llama_memory_t mem, llama_seq_id seq_id);
 
 /* How many of a sequence's first tokens the next decode need not recompute: all of them, unless the sequence was cut or
- * copied where no recurrent state is kept. */
+ * copied where no recurrent state or window is kept. */
 LLAMA_API int32_t llama_memory_seq_n_ready(llama_memory_t mem, llama_seq_id seq_id);
 
 /* The pages in all, and those that no sequence uses. A sequence takes a page when its last is full or shared. */

@@ -1,6 +1,7 @@
 #include "arch/adjustments.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "model/keys.h"
 #include "model/shape.h"
@@ -238,3 +239,32 @@ void adjust_rwkv6(struct shape *shape, struct keys *keys) {
 }
 
 void adjust_rwkv7(struct shape *shape, struct keys *keys) { describe_rwkv(shape, keys, MIXER_RWKV7); }
+
+/* Half of the buckets hold one distance each, and the others share the rest of the reach by its logarithm. */
+static int32_t bucket_of(int32_t distance, int32_t n_buckets) {
+    static const double NUDGE = 1e-9; /* keeps a power of two at the start of its bucket */
+    const int32_t n_exact = n_buckets / 2;
+    if (distance < n_exact) return distance;
+    const double share = log((double)distance / n_exact) / log((double)T5_REACH / n_exact);
+    return GGML_MIN(n_exact + (int32_t)(share * (n_buckets - n_exact) + NUDGE), n_buckets - 1);
+}
+
+void adjust_t5_encoder(struct shape *shape, struct keys *keys) {
+    struct t5_shape *t5 = &shape->t5;
+    shape->score_scale = 1;
+    t5->n_encoding = keys_int(keys, "block_count", 1, shape->n_blocks);
+    t5->n_buckets = keys_int(keys, "attention.relative_buckets_count", 4, 2 * T5_REACH - 1);
+    const int32_t each_way = t5->n_buckets / 2;
+    for (int32_t offset = -T5_REACH; offset <= T5_REACH; offset++) {
+        t5->encoder_buckets[T5_REACH + offset] = (offset > 0 ? each_way : 0) + bucket_of(abs(offset), each_way);
+        t5->decoder_buckets[T5_REACH + offset] = bucket_of(GGML_MAX(-offset, 0), t5->n_buckets);
+    }
+}
+
+void adjust_t5(struct shape *shape, struct keys *keys) {
+    struct t5_shape *t5 = &shape->t5;
+    adjust_t5_encoder(shape, keys);
+    t5->n_decoding = keys_int_or(keys, "decoder_block_count", 1, shape->n_blocks, t5->n_encoding);
+    t5->start_token = keys_int_or(keys, "decoder_start_token_id", 0, INT32_MAX, LLAMA_TOKEN_NULL);
+    t5->scales_tied_head = !keys_has(keys, "logit_scale");
+}

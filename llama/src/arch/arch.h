@@ -16,7 +16,7 @@ struct network {
 
 extern const struct network pre_norm_network;  /* each branch reads a normalised copy of the residual stream */
 extern const struct network post_norm_network; /* the stream itself is normalised after each branch */
-extern const struct network gemma4_network, rwkv_network;
+extern const struct network gemma4_network, rwkv_network, t5_network;
 
 /* The names of a block's norms, as norm_load takes them. */
 struct norm_names {
@@ -30,7 +30,13 @@ struct arch {
     /* Sets what the files imply without a key, or state in keys of this architecture's own. */
     void (*adjust)(struct shape *shape, struct keys *keys);
 
-    enum { POSITIONS_ROPE_ADJACENT, POSITIONS_ROPE_HALVES, POSITIONS_LEARNED, POSITIONS_ALIBI } positions;
+    enum {
+        POSITIONS_ROPE_ADJACENT,
+        POSITIONS_ROPE_HALVES,
+        POSITIONS_LEARNED,
+        POSITIONS_ALIBI,
+        POSITIONS_BUCKETS
+    } positions;
     int32_t full_attention_every; /* the blocks between see the sliding window, if the file has one */
     int32_t no_rope_every;
 
@@ -53,6 +59,7 @@ struct arch {
     bool scales_embedding; /* by the root of its width */
     bool recurs;           /* in some blocks, which may then state no heads and no feed-forward layer */
     bool is_encoder;       /* attends both ways, and gives no logits */
+    bool encodes_source;   /* its decoder also attends to a text that llama_encode gave its encoder */
     bool ranks_last_token; /* by a softmax over the classes; otherwise the first token's scores are taken as they are */
 };
 

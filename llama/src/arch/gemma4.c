@@ -95,7 +95,7 @@ static struct ggml_tensor *build(const struct builder *b) {
     struct token_rows rows = b->tokens;
     for (int32_t i = 0; i < shape->n_blocks; i++) {
         const struct block *block = &model->blocks[i];
-        if (shape->blocks[i].cache_owner == i && shape->blocks[i].cache + 1 == shape->n_caches) rows = b->outputs;
+        if (i + 1 == shape->n_caches) rows = b->outputs;
         struct ggml_tensor *attended =
             mixer_apply(b, &block->mixer, i, norm_apply(b, &block->norms.attention, x), &rows);
         if (rows.count == 0) return NULL;

@@ -21,6 +21,7 @@ static const struct norm_names grok_norms = {"attn_norm", "attn_output_norm", "f
 #define RWKV(text)                                                                                                     \
     .name = (text), .network = &rwkv_network, .recurs = true, .norms_embedding = true, .norm = NORM_LAYER,             \
     .norms = &rwkv_norms
+#define T5(text) .name = (text), .network = &t5_network, .positions = POSITIONS_BUCKETS, .activation = ACTIVATION_GELU
 #define HALVES .positions = POSITIONS_ROPE_HALVES
 #define PLAIN_GELU .activation = ACTIVATION_GELU, .gate = GATE_NONE
 #define LIKE_GPT .norm = NORM_LAYER, PLAIN_GELU
@@ -97,6 +98,8 @@ static const struct arch archs[] = {
      .optional_qk_norm = true},
     {DECODER("starcoder"), LIKE_GPT, .positions = POSITIONS_LEARNED, .needs_biases = true},
     {DECODER("starcoder2"), LIKE_GPT, HALVES},
+    {T5("t5"), .adjust = adjust_t5, .encodes_source = true},
+    {T5("t5encoder"), .adjust = adjust_t5_encoder, .is_encoder = true},
     {DECODER("xverse")},
 };
 /* clang-format on */

@@ -59,21 +59,31 @@ union mixer attention_load(struct loader *loader, const struct llama_model *mode
     return (union mixer){.attention = attention};
 }
 
-struct ggml_tensor *attend(const struct builder *b, int32_t block, struct ggml_tensor *q, struct ggml_tensor *k,
-                           struct ggml_tensor *v, struct ggml_tensor *sinks, const struct token_rows *rows) {
+static enum page_group group_of(const struct builder *b, int32_t owner) {
+    const struct kv_store *windows = b->pages[PAGES_WINDOW].kv;
+    return windows && kv_store_layer(windows, owner) ? PAGES_WINDOW : PAGES_WHOLE;
+}
+
+struct ggml_tensor *attend(const struct builder *b, int32_t block, struct attention_inputs given,
+                           const struct token_rows *rows) {
     const struct shape *shape = &b->model->shape;
     const struct block_shape *heads = &shape->blocks[block];
-    const struct kv_layer *pools = &b->kv->layers[heads->cache];
-    struct ggml_paged_attn_inputs inputs = {.q = q,
+    const enum page_group group = given.reads_source ? PAGES_SOURCE : group_of(b, heads->cache_owner);
+    const struct pages *pages = &b->pages[group];
+    const struct kv_layer *pools = kv_store_layer(pages->kv, heads->cache_owner);
+    struct ggml_paged_attn_inputs inputs = {.q = given.q,
                                             .keys = pools->keys,
                                             .values = pools->values,
-                                            .page_table = b->page_table,
-                                            .queries = rows->queries,
-                                            .slot_positions = b->slot_positions,
-                                            .sinks = sinks};
-    if (heads->cache_owner == block) {
-        inputs.keys = emit(b, ggml_paged_store(b->ctx, pools->keys, k, b->slots, GGML_POOL_KEYS));
-        inputs.values = emit(b, ggml_paged_store(b->ctx, pools->values, v, b->slots, GGML_POOL_VALUES));
+                                            .page_table = pages->table,
+                                            .queries = rows->queries[group],
+                                            .sinks = given.sinks,
+                                            .position_biases = given.position_biases};
+    /* Inputs travel to a device on every step, so this large one is left out where it can be. */
+    if (heads->window || heads->chunk || shape->max_alibi_bias > 0 || given.position_biases)
+        inputs.slot_positions = pages->slot_positions;
+    if (heads->cache_owner == block && !given.reads_source) {
+        inputs.keys = emit(b, ggml_paged_store(b->ctx, pools->keys, given.k, pages->slots, GGML_POOL_KEYS));
+        inputs.values = emit(b, ggml_paged_store(b->ctx, pools->values, given.v, pages->slots, GGML_POOL_VALUES));
     }
     const struct ggml_paged_attn_params params = {
         .scale = shape->score_scale > 0 ? shape->score_scale : 1.0f / sqrtf((float)heads->key_size),
@@ -120,7 +130,7 @@ struct ggml_tensor *attention_apply(const struct builder *b, const union mixer *
         q = prepare_heads(b, block, &attention->q_norm, projected, q_stride, rows->positions);
         if (heads->is_tempered) q = ggml_mul(b->ctx, q, rows->temperatures);
     }
-    x = attend(b, block, q, k, v, attention->sinks, rows);
+    x = attend(b, block, (struct attention_inputs){q, k, v, .sinks = attention->sinks}, rows);
     if (rows->count == 0) return NULL;
 
     if (shape->gates_attention) {

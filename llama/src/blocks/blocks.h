@@ -133,10 +133,17 @@ mixer_loader mixer_load, attention_load, latent_attention_load, short_conv_load,
 mixer_builder mixer_apply, attention_apply, latent_attention_apply, short_conv_apply, delta_net_apply, mamba_apply,
     mamba2_apply;
 
-/* Stores `k` and `v` {size, heads, tokens}, unless the block borrows its cache, and attends from `q`, unless there are
- * no `rows`. */
-struct ggml_tensor *attend(const struct builder *b, int32_t block, struct ggml_tensor *q, struct ggml_tensor *k,
-                           struct ggml_tensor *v, struct ggml_tensor *sinks, const struct token_rows *rows);
+/* Heads are {size, heads, tokens}. */
+struct attention_inputs {
+    struct ggml_tensor *q, *k, *v;
+    struct ggml_tensor *sinks, *position_biases; /* optional */
+    bool reads_source;                           /* in place of the block's own tokens */
+};
+
+/* Stores the keys and values, unless the block reads another's cache or the source, and attends from the queries,
+ * unless there are no `rows`. */
+struct ggml_tensor *attend(const struct builder *b, int32_t block, struct attention_inputs given,
+                           const struct token_rows *rows);
 
 /* Feed-forward layers: a dense one, a mixture of experts, or the sum of both. */
 

@@ -8,12 +8,26 @@ struct adapters;
 struct kv_store;
 struct llama_model;
 
+/* The kinds of pools that a block may attend to, each with pages of its own. */
+enum page_group {
+    PAGES_WHOLE,  /* all of a sequence's tokens */
+    PAGES_WINDOW, /* its latest, for the blocks that see no others */
+    PAGES_SOURCE, /* the text that an encoder-decoder has encoded for it */
+    N_PAGE_GROUPS,
+};
+
+struct pages {
+    const struct kv_store *kv; /* NULL if the graph has no such group */
+    struct ggml_tensor *slots; /* where the micro-batch's tokens go */
+    struct ggml_tensor *table, *slot_positions;
+};
+
 /* The tokens of a micro-batch, or those of them that give an output. */
 struct token_rows {
     int32_t count;
     struct ggml_tensor *indices; /* into all tokens; NULL if these are all */
     struct ggml_tensor *positions;
-    struct ggml_tensor *queries;
+    struct ggml_tensor *queries[N_PAGE_GROUPS];
     struct ggml_tensor *temperatures; /* F32 {1, 1, count} */
 };
 
@@ -24,18 +38,17 @@ struct builder {
     const struct graph *graph;
     const struct llama_model *model;
     const struct rope *rope;
-    const struct kv_store *kv;
     const struct adapters *adapters;
 
     struct ggml_tensor *ids;        /* I32 {tokens}, or NULL if ... */
     struct ggml_tensor *embeddings; /* ... F32 {n_embd, tokens} is given */
     struct ggml_tensor *token_types;
-    struct ggml_tensor *slots;
-    struct ggml_tensor *page_table, *slot_positions;
+    struct pages pages[N_PAGE_GROUPS];
     struct ggml_tensor *const *states; /* for each recurrent block */
     struct ggml_tensor *state_slots;
     struct token_rows tokens, outputs;
     enum output_kind output_kind;
+    bool is_encoding; /* the tokens are an encoder-decoder's source, whose pages are then the whole ones */
 };
 
 static inline struct ggml_tensor *emit(const struct builder *b, struct ggml_tensor *tensor) {

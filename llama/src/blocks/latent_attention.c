@@ -59,8 +59,9 @@ static struct ggml_tensor *attend_expanded(const struct builder *b, const struct
     struct ggml_tensor *kv =
         split_heads(b, linear_apply(b, &latent->kv_up, join_heads(b, compressed)), n_plain + heads->value_size);
     rotated = ggml_repeat_4d(b->ctx, rotated, n_rotated, heads->n_head, b->tokens.count, 1);
-    return attend(b, block, q, ggml_concat(b->ctx, rotated, columns(b, kv, 0, n_plain), 0),
-                  columns(b, kv, n_plain, heads->value_size), NULL, rows);
+    struct attention_inputs inputs = {.q = q, .k = ggml_concat(b->ctx, rotated, columns(b, kv, 0, n_plain), 0)};
+    inputs.v = columns(b, kv, n_plain, heads->value_size);
+    return attend(b, block, inputs, rows);
 }
 
 struct ggml_tensor *latent_attention_apply(const struct builder *b, const union mixer *mixer, int32_t block,
@@ -72,8 +73,9 @@ struct ggml_tensor *latent_attention_apply(const struct builder *b, const union 
     struct ggml_tensor *v = norm_apply(b, &latent->kv_norm, columns(b, down, 0, rank));
     struct ggml_tensor *k = rope_apply(b->ctx, b->rope, block, columns(b, down, rank, n_rotated), b->tokens.positions);
     struct ggml_tensor *q = rows->count > 0 ? make_queries(b, latent, block, x, rows) : NULL;
-    x = latent->kv_up.weight ? attend_expanded(b, latent, block, q, k, v, rows)
-                             : attend(b, block, q, ggml_concat(b->ctx, k, v, 0), v, NULL, rows);
+    x = latent->kv_up.weight
+            ? attend_expanded(b, latent, block, q, k, v, rows)
+            : attend(b, block, (struct attention_inputs){q, ggml_concat(b->ctx, k, v, 0), .v = v}, rows);
     if (rows->count == 0) return NULL;
     if (latent->v_up.weight) x = ggml_cont(b->ctx, per_head(b, &latent->v_up, x));
     return linear_apply(b, &latent->output, join_heads(b, x));

@@ -7,7 +7,7 @@ static bool build_trial(struct graph *graph, struct llama_context *ctx) {
     micro->has_ids = true;
     micro->tokens.count = (int32_t)ctx->params.n_ubatch;
     micro->outputs.count = 1;
-    ctx->outputs.kind = ctx->params.embeddings || ctx->model->arch->is_encoder ? OUTPUT_HIDDEN_STATES : OUTPUT_LOGITS;
+    ctx->outputs.kind = gives_embeddings(ctx) ? OUTPUT_HIDDEN_STATES : OUTPUT_LOGITS;
     return graph_build(graph, ctx);
 }
 
@@ -35,8 +35,19 @@ static bool allocate_pools(struct llama_context *ctx) {
            ggml_prefix_error("memory for %u tokens", ctx->params.n_ctx);
 }
 
+static bool try_encoder(struct llama_context *ctx) {
+    struct graph trial;
+    ctx->is_encoding = true;
+    const bool ok = build_trial(&trial, ctx);
+    ctx->is_encoding = false;
+    if (ok) keep_refused_pools_on_host(&ctx->memory.residents, trial.nodes);
+    graph_release(&trial);
+    return ok;
+}
+
 bool context_allocate(struct llama_context *ctx) {
     if (!runner_has_devices(&ctx->runner)) return allocate_pools(ctx);
+    if (ctx->memory.sources && !try_encoder(ctx)) return false;
     struct graph trial;
     bool ok = build_trial(&trial, ctx);
     if (ok) keep_refused_pools_on_host(&ctx->memory.residents, trial.nodes);

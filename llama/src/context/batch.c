@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "context/context.h"
 #include "model/model.h"
@@ -72,6 +73,11 @@ static bool check_position(const struct llama_model *model, llama_seq_id id, int
     return true;
 }
 
+static bool shares_all_or_none(const struct llama_batch *batch, struct token_sequences own) {
+    const struct token_sequences first = batch_sequences(batch, 0);
+    return own.count == first.count && (own.count == 1 || memcmp(own.ids, first.ids, own.count * sizeof *own.ids) == 0);
+}
+
 /* `last` holds each sequence's highest position so far. A sequence named twice fails as a repeated position. */
 static bool check_token(const struct llama_batch *batch, int32_t token, struct llama_context *ctx, llama_pos *last) {
     const int32_t n_vocab = ctx->model->shape.n_vocab;
@@ -81,12 +87,16 @@ static bool check_token(const struct llama_batch *batch, int32_t token, struct l
     }
     const struct token_sequences sequences = batch_sequences(batch, token);
     if (!sequences.ids || sequences.count < 1) return ggml_set_error(GGML_ERROR_INVALID, "it is in no sequence");
-    if (sequences.count > 1 && !ctx->is_causal)
+    if (ctx->is_encoding && !shares_all_or_none(batch, sequences))
+        return ggml_set_error(GGML_ERROR_INVALID, "sequences that share a source must share the whole batch");
+    if (sequences.count > 1 && !ctx->is_causal && !ctx->is_encoding)
         return ggml_set_error(GGML_ERROR_INVALID, "sequences that attend both ways cannot share it");
     int64_t position = 0;
     for (int32_t i = 0; i < sequences.count; i++) {
         const llama_seq_id id = sequences.ids[i];
         if (!memory_sequence(&ctx->memory, id)) return false;
+        if (ctx->memory.sources && !ctx->is_encoding && ctx->memory.sources->map.sequences[id].length == 0)
+            return ggml_set_error(GGML_ERROR_INVALID, "sequence %d has no source; give it one with llama_encode", id);
         if (i == 0) position = batch->pos ? batch->pos[token] : (int64_t)last[id] + 1;
         if (!check_position(ctx->model, id, position, last[id])) return false;
         last[id] = (llama_pos)position;
@@ -104,7 +114,8 @@ bool batch_check(const struct llama_batch *batch, struct llama_context *ctx) {
         return ggml_set_error(GGML_ERROR_INVALID, "a batch needs either token ids or embeddings");
     }
     llama_pos last[MAX_SEQUENCES] = {0};
-    for (int32_t id = 0; id < ctx->memory.map.n_sequences; id++) last[id] = ctx->memory.map.sequences[id].last;
+    for (int32_t id = 0; id < ctx->memory.map.n_sequences; id++)
+        last[id] = ctx->is_encoding ? -1 : ctx->memory.map.sequences[id].last;
     for (int32_t token = 0; token < batch->n_tokens; token++) {
         if (!check_token(batch, token, ctx, last)) return ggml_prefix_error("token %d of the batch", token);
     }

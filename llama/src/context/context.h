@@ -6,6 +6,7 @@
 #include "context/micro_batch.h"
 #include "context/outputs.h"
 #include "memory/memory.h"
+#include "model/model.h"
 
 struct counter {
     int64_t microseconds;
@@ -23,6 +24,7 @@ struct llama_context {
     const struct llama_model *model;
     struct llama_context_params params; /* the values in effect */
     bool is_causal;
+    bool is_encoding; /* an encoder-decoder is within llama_encode */
     struct rope rope;
     struct adapters adapters;
     struct runner runner;
@@ -32,3 +34,14 @@ struct llama_context {
     struct outputs outputs;
     struct perf perf;
 };
+
+/* Where the current batch goes. */
+static inline struct llama_memory_i *memory_in_use(const struct llama_context *ctx) {
+    return ctx->is_encoding ? ctx->memory.sources : (struct llama_memory_i *)&ctx->memory;
+}
+
+static inline bool attends_causally(const struct llama_context *ctx) { return ctx->is_causal && !ctx->is_encoding; }
+
+static inline bool gives_embeddings(const struct llama_context *ctx) {
+    return ctx->params.embeddings || ctx->model->arch->is_encoder || ctx->is_encoding;
+}

@@ -66,13 +66,13 @@ static enum decode_status start_micro_batch(struct llama_context *ctx) {
     const enum ggml_status status =
         runner_start(&ctx->runner, graph, micro->tokens.count == 1 ? RUN_ONE_TOKEN : RUN_BATCH);
     ctx->perf.n_splits = ggml_backend_sched_plan_n_splits(graph->plan);
-    if (status == GGML_STATUS_SUCCESS) states_commit(&ctx->memory.states, micro->runs, micro->n_runs);
+    if (status == GGML_STATUS_SUCCESS) micro_batch_commit(micro, memory_in_use(ctx));
     return status_of(status);
 }
 
-/* Recomputes the recurrent state of those sequences of the batch that were cut back. Their keys and values are written
- * again, with the same bits. */
-static enum decode_status restore_states(struct llama_context *ctx, const struct llama_batch *batch) {
+/* Recomputes the recurrent state or the windows of those sequences of the batch that were cut back. Their keys and
+ * values are written again, with the same bits. */
+static enum decode_status recompute(struct llama_context *ctx, const struct llama_batch *batch) {
     const struct page_map *map = &ctx->memory.map;
     bool seen[MAX_SEQUENCES] = {0};
     for (int32_t token = 0; token < batch->n_tokens; token++) {
@@ -80,7 +80,7 @@ static enum decode_status restore_states(struct llama_context *ctx, const struct
         if (seen[id]) continue;
         seen[id] = true;
         const struct sequence *sequence = &map->sequences[id];
-        for (int32_t reach; (reach = states_reach(&ctx->memory.states, map, sequence)) < sequence->length;) {
+        for (int32_t reach; (reach = memory_reach(&ctx->memory, sequence)) < sequence->length;) {
             const enum decode_status status =
                 micro_batch_refill(ctx, id, reach) ? start_micro_batch(ctx) : DECODE_INVALID;
             if (status != DECODE_DONE) return status;
@@ -91,8 +91,8 @@ static enum decode_status restore_states(struct llama_context *ctx, const struct
 
 static enum decode_status start_batch(struct llama_context *ctx, const struct llama_batch *batch,
                                       const struct lengths *before_batch) {
-    struct llama_memory_i *memory = &ctx->memory;
-    const enum decode_status restored = memory->states.size > 0 ? restore_states(ctx, batch) : DECODE_DONE;
+    struct llama_memory_i *memory = memory_in_use(ctx);
+    const enum decode_status restored = memory->map.labels ? recompute(ctx, batch) : DECODE_DONE;
     if (restored != DECODE_DONE) return restored;
     struct lengths before_micro_batch = {0};
     for (int32_t first = 0; first < batch->n_tokens; first += ctx->micro_batch.tokens.count) {
@@ -115,14 +115,24 @@ static enum decode_status start_batch(struct llama_context *ctx, const struct ll
 /* With devices, a failure does not say which micro-batches were done, so none of them counts. */
 static enum decode_status compute_batch(struct llama_context *ctx, const struct llama_batch *batch,
                                         const struct lengths *before) {
-    const uint64_t start_time = ctx->memory.states.clock;
+    struct llama_memory_i *memory = memory_in_use(ctx);
+    const uint64_t states_time = memory->states.clock, windows_time = memory->windows.clock;
     enum decode_status status = start_batch(ctx, batch, before);
     const enum decode_status finished = status_of(runner_finish(&ctx->runner));
     if (finished != DECODE_DONE) status = finished;
     if (status == DECODE_DONE || !runner_has_devices(&ctx->runner)) return status;
-    restore_lengths(&ctx->memory.map, before);
-    states_forget_since(&ctx->memory.states, start_time);
+    restore_lengths(&memory->map, before);
+    states_forget_since(&memory->states, states_time);
+    windows_forget_since(&memory->windows, windows_time);
     return status;
+}
+
+/* A new source replaces the old. */
+static void drop_sources(struct page_map *map, const struct llama_batch *batch) {
+    for (int32_t token = 0; token < batch->n_tokens; token++) {
+        const struct token_sequences sequences = batch_sequences(batch, token);
+        for (int32_t i = 0; i < sequences.count; i++) page_map_truncate(map, &map->sequences[sequences.ids[i]], 0);
+    }
 }
 
 static enum decode_status decode(struct llama_context *ctx, const struct llama_batch *batch) {
@@ -132,10 +142,12 @@ static enum decode_status decode(struct llama_context *ctx, const struct llama_b
         memory->failed_edit.kind = GGML_ERROR_NONE;
         return DECODE_FAILED;
     }
+    if (!batch_check(batch, ctx)) return refusal();
+    memory = memory_in_use(ctx);
+    if (ctx->is_encoding) drop_sources(&memory->map, batch);
     struct lengths before = {0};
     note_lengths(&memory->map, &before);
-    if (!batch_check(batch, ctx) || !check_room(memory, batch, &before) || !outputs_prepare(&ctx->outputs, batch, ctx))
-        return refusal();
+    if (!check_room(memory, batch, &before) || !outputs_prepare(&ctx->outputs, batch, ctx)) return refusal();
     const enum decode_status status = compute_batch(ctx, batch, &before);
     if (status == DECODE_DONE && ctx->outputs.pooling != LLAMA_POOLING_TYPE_NONE)
         pooling_reduce(&ctx->outputs, batch, ctx->model);
@@ -159,4 +171,9 @@ int32_t llama_decode(struct llama_context *ctx, struct llama_batch batch) {
     return DECODE_DONE;
 }
 
-int32_t llama_encode(struct llama_context *ctx, struct llama_batch batch) { return llama_decode(ctx, batch); }
+int32_t llama_encode(struct llama_context *ctx, struct llama_batch batch) {
+    if (ctx) ctx->is_encoding = ctx->memory.sources != NULL;
+    const int32_t status = llama_decode(ctx, batch);
+    if (ctx) ctx->is_encoding = false;
+    return status;
+}

@@ -9,7 +9,7 @@ enum { GRAPH_CACHE_SIZE = 16 };
 struct graph_key {
     int32_t n_tokens, n_outputs;
     const float *destination;
-    bool has_ids;
+    bool has_ids, is_encoding;
     enum output_kind output_kind;
 };
 

@@ -1,13 +1,14 @@
 /* The tokens that are computed at once. The arrays never move, and graphs read them in place. */
 #pragma once
 
-#include "memory/states.h"
+#include "blocks/builder.h"
+#include "memory/memory.h"
 #include "runtime/limits.h"
 
 struct micro_batch_rows {
     int32_t count;
     llama_pos *positions;
-    struct ggml_paged_query *queries;
+    struct ggml_paged_query *queries[N_PAGE_GROUPS];
     float *temperatures;
 };
 
@@ -19,6 +20,10 @@ struct micro_batch {
     float *embeddings;
     int32_t *token_types;
     int32_t *slots;
+
+    bool is_refill;
+    int32_t *window_slots;                    /* if layers hold only their windows */
+    struct token_range ranges[MAX_SEQUENCES]; /* then: each sequence's tokens here */
 
     int32_t *state_slots; /* on a recurrent model */
     struct state_run runs[MAX_SEQUENCES];
@@ -37,5 +42,8 @@ void micro_batch_release(struct micro_batch *micro);
  * caller removes the slots that were appended. */
 bool micro_batch_fill(struct llama_context *ctx, const struct llama_batch *batch, int32_t first);
 
-/* Takes tokens that a sequence holds already, from `first` on, to recompute their recurrent state. */
+/* Takes tokens that a sequence holds already, from `first` on, to recompute their recurrent state or windows. */
 bool micro_batch_refill(struct llama_context *ctx, llama_seq_id id, int32_t first);
+
+/* Tells the memory that the micro-batch is computed. */
+void micro_batch_commit(const struct micro_batch *micro, struct llama_memory_i *memory);

@@ -30,7 +30,7 @@ static bool reserve(struct outputs *outputs, size_t size) {
 
 bool outputs_prepare(struct outputs *outputs, const struct llama_batch *batch, const struct llama_context *ctx) {
     const struct llama_model *model = ctx->model;
-    const bool embeds = ctx->params.embeddings || model->arch->is_encoder;
+    const bool embeds = gives_embeddings(ctx);
     outputs_discard(outputs);
     outputs->pooling = embeds ? ctx->params.pooling_type : LLAMA_POOLING_TYPE_NONE;
     const bool pools = outputs->pooling != LLAMA_POOLING_TYPE_NONE, ranks = outputs->pooling == LLAMA_POOLING_TYPE_RANK;

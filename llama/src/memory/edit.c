@@ -48,16 +48,24 @@ static void remember_failure(struct llama_memory_i *memory, const char *function
     if (memory && memory->failed_edit.kind == GGML_ERROR_NONE) memory->failed_edit = *ggml_last_error();
 }
 
+/* Window layers keep a number of tokens, which covers their window only while positions rise from token to token. */
+static bool refuse_disorder(void) {
+    return ggml_set_error(GGML_ERROR_UNSUPPORTED,
+                          "positions would no longer rise along the sequence; that needs swa_full");
+}
+
 /* Removing */
 
 static bool remove_range(struct llama_memory_i *memory, struct sequence *sequence, struct range range) {
     struct page_map *map = &memory->map;
     const struct selection removed = find_selection(map, sequence, range);
     const int32_t length = sequence->length - removed.count;
-    if (map->labels && removed.first < length) {
+    if (memory->states.size > 0 && removed.first < length) {
         return ggml_set_error(GGML_ERROR_UNSUPPORTED, "a recurrent model can forget only the end of a sequence");
     }
     if (!memory_unshare(memory, sequence, removed.first, length)) return false;
+    const struct sequence kept = {sequence->pages, .length = length};
+    windows_forget_from(&memory->windows, &kept, removed.first);
 
     struct kv_transfer moves = {0};
     bool ok = true;
@@ -66,6 +74,7 @@ static bool remove_range(struct llama_memory_i *memory, struct sequence *sequenc
         moves.from[moves.count] = sequence_slot(sequence, from);
         moves.to[moves.count] = sequence_slot(sequence, to++);
         map->positions[moves.to[moves.count]] = map->positions[moves.from[moves.count]];
+        if (map->labels) map->labels[moves.to[moves.count]] = map->labels[moves.from[moves.count]];
         ok = push(memory, KV_COPY, &moves);
     }
     ok = ok && kv_store_transfer(&memory->kv, KV_COPY, &moves);
@@ -112,7 +121,8 @@ void llama_memory_clear(llama_memory_t mem, bool data) {
     empty_all_but(&mem->map, NULL);
     mem->failed_edit.kind = GGML_ERROR_NONE;
     states_forget_since(&mem->states, 0);
-    if (data) residents_clear(&mem->residents);
+    const bool holds_source = mem->sources && mem->sources->map.n_free < mem->sources->map.n_pages;
+    if (data && !holds_source) residents_clear(&mem->residents);
 }
 
 /* Copying */
@@ -137,6 +147,13 @@ static bool append_copies(struct llama_memory_i *memory, const struct sequence *
     return ok;
 }
 
+static void share_source(struct llama_memory_i *memory, llama_seq_id from, llama_seq_id to) {
+    if (!memory->sources) return;
+    struct page_map *map = &memory->sources->map;
+    page_map_truncate(map, &map->sequences[to], 0);
+    page_map_share(map, &map->sequences[from], &map->sequences[to], map->sequences[from].length);
+}
+
 static bool copy_range(struct llama_memory_i *memory, llama_seq_id source_id, llama_seq_id target_id,
                        struct range range) {
     const struct sequence *source = memory_sequence(memory, source_id);
@@ -151,6 +168,7 @@ static bool copy_range(struct llama_memory_i *memory, llama_seq_id source_id, ll
         page_map_share(map, source, target, copied.count);
         return true;
     }
+    if (memory->windows.width && copied.count > 0 && target->last >= range.end) return refuse_disorder();
     /* The target ends up owning every page from its first change on; those that it owns now serve again. */
     const int32_t first_page = replaced.first / GGML_PAGE_SLOTS, n_held = pages_for(target->length) - first_page;
     const int32_t n_owned = n_held - memory_count_shared(memory, target, first_page * GGML_PAGE_SLOTS, target->length);
@@ -161,7 +179,11 @@ static bool copy_range(struct llama_memory_i *memory, llama_seq_id source_id, ll
 
 void llama_memory_seq_cp(llama_memory_t mem, llama_seq_id seq_id_src, llama_seq_id seq_id_dst, llama_pos p0,
                          llama_pos p1) {
-    if (!copy_range(mem, seq_id_src, seq_id_dst, range_of(p0, p1))) remember_failure(mem, __func__);
+    if (!copy_range(mem, seq_id_src, seq_id_dst, range_of(p0, p1))) {
+        remember_failure(mem, __func__);
+    } else if (seq_id_src != seq_id_dst) {
+        share_source(mem, seq_id_src, seq_id_dst);
+    }
 }
 
 /* Changing positions */
@@ -175,6 +197,7 @@ static bool rotate_range(struct llama_memory_i *memory, struct sequence *sequenc
                          struct renumbering change) {
     struct page_map *map = &memory->map;
     const int32_t first = find_selection(map, sequence, range).first;
+    windows_forget_from(&memory->windows, sequence, first);
     struct kv_transfer turns = {0};
     bool ok = true;
     for (int32_t i = first; ok && i < sequence->length; i++) {
@@ -191,6 +214,19 @@ static bool rotate_range(struct llama_memory_i *memory, struct sequence *sequenc
     return ok;
 }
 
+static bool keeps_order(const struct page_map *map, const struct sequence *sequence, struct range range,
+                        struct renumbering change) {
+    int64_t previous = -1;
+    for (int32_t i = 0; i < sequence->length; i++) {
+        int64_t position = page_map_position(map, sequence, i);
+        if (selects(map, sequence, i, range)) position = (position + change.offset) / change.divisor;
+        if (position < 0) continue;
+        if (position <= previous) return false;
+        previous = position;
+    }
+    return true;
+}
+
 static bool renumber(struct llama_memory_i *memory, llama_seq_id id, struct range range, struct renumbering change) {
     struct sequence *sequence = memory_sequence(memory, id);
     if (!sequence) return false;
@@ -203,6 +239,7 @@ static bool renumber(struct llama_memory_i *memory, llama_seq_id id, struct rang
     if (GGML_MIN(sequence->last, range.end - 1) + change.offset >= INT32_MAX) {
         return ggml_set_error(GGML_ERROR_INVALID, "a position would pass %d", INT32_MAX - 1);
     }
+    if (memory->windows.width && !keeps_order(&memory->map, sequence, range, change)) return refuse_disorder();
     const struct range below_zero = {range.begin, GGML_MIN(range.end, -change.offset)};
     return memory_unshare(memory, sequence, find_selection(&memory->map, sequence, range).first, sequence->length) &&
            remove_range(memory, sequence, below_zero) && rotate_range(memory, sequence, range, change);
@@ -236,7 +273,7 @@ llama_pos llama_memory_seq_pos_max(llama_memory_t mem, llama_seq_id seq_id) {
 int32_t llama_memory_seq_n_ready(llama_memory_t mem, llama_seq_id seq_id) {
     const struct sequence *sequence = memory_sequence(mem, seq_id);
     if (!sequence) return 0;
-    return mem->states.size > 0 ? states_reach(&mem->states, &mem->map, sequence) : sequence->length;
+    return memory_reach(mem, sequence);
 }
 
 int32_t llama_memory_n_pages(llama_memory_t mem) { return mem ? mem->map.n_pages : 0; }

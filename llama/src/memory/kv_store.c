@@ -36,19 +36,19 @@ bool kv_store_init(struct kv_store *store, const struct llama_model *model, cons
                    int32_t n_pages, struct residents *residents) {
     const enum ggml_type type_k = params->type_k, type_v = params->type_v;
     const struct shape *shape = &model->shape;
-    store->n_layers = shape->n_caches;
-    if (store->n_layers == 0) return true;
-    store->layers = ggml_heap_alloc(store->n_layers, sizeof *store->layers);
-    store->ctx =
-        ggml_init((struct ggml_init_params){.mem_size = count_pools(store) * ggml_tensor_overhead(), .no_alloc = true});
+    if (shape->n_caches == 0) return true;
+    store->layers = ggml_heap_alloc(shape->n_caches, sizeof *store->layers);
+    store->ctx = ggml_init(
+        (struct ggml_init_params){.mem_size = 2 * ggml_tensor_overhead() * shape->n_caches, .no_alloc = true});
     if (!store->layers || !store->ctx) return false;
 
     for (int32_t i = 0; i < shape->n_blocks; i++) {
         const struct block_shape *block = &shape->blocks[i];
-        if (block->cache_owner != i) continue;
+        if (block->cache_owner != i || store->choice == (block->caches_window ? KV_OTHER_LAYERS : KV_WINDOW_LAYERS))
+            continue;
         if (!check_type(type_k, block->key_size, "keys") || !check_type(type_v, block->value_size, "values"))
             return false;
-        struct kv_layer *layer = &store->layers[block->cache];
+        struct kv_layer *layer = &store->layers[store->n_layers++];
         const int32_t n_heads = block->n_head_kv;
         layer->block = i;
         layer->keys = ggml_new_tensor_4d(store->ctx, type_k, block->key_size, GGML_PAGE_SLOTS, n_heads, n_pages);
@@ -65,6 +65,13 @@ bool kv_store_init(struct kv_store *store, const struct llama_model *model, cons
 void kv_store_release(struct kv_store *store) {
     ggml_free(store->ctx);
     free(store->layers);
+}
+
+const struct kv_layer *kv_store_layer(const struct kv_store *store, int32_t block) {
+    for (int32_t i = 0; i < store->n_layers; i++) {
+        if (store->layers[i].block == block) return &store->layers[i];
+    }
+    return NULL;
 }
 
 void kv_store_copy_page(struct kv_store *store, int32_t from, int32_t to) {

@@ -1,4 +1,4 @@
-/* The pools that hold every layer's keys and values, and the ways to move them. Which pages are in use is the page
+/* The pools that hold layers' keys and values, and the ways to move them. Which pages are in use is the page
  * map's business. */
 #pragma once
 
@@ -11,19 +11,26 @@ struct kv_layer {
     struct ggml_tensor *keys, *values;
 };
 
+/* Which of a model's caches a store has. */
+enum kv_choice { KV_ALL_LAYERS, KV_WINDOW_LAYERS, KV_OTHER_LAYERS };
+
 struct kv_store {
     struct runner *runner;
     const struct rope *rope;
+    enum kv_choice choice;
     struct ggml_context *ctx;
     int32_t n_layers;
     struct kv_layer *layers;
 };
 
-/* Set `runner` and `rope` first. The pools are added to `residents`, which gives them their memory. Release the store
- * even after a failure. */
+/* Set `runner`, `rope` and `choice` first. The pools are added to `residents`, which gives them their memory. Release
+ * the store even after a failure. */
 bool kv_store_init(struct kv_store *store, const struct llama_model *model, const struct llama_context_params *params,
                    int32_t n_pages, struct residents *residents);
 void kv_store_release(struct kv_store *store);
+
+/* The pools that this block writes, or NULL if they are not here. */
+const struct kv_layer *kv_store_layer(const struct kv_store *store, int32_t block);
 
 void kv_store_copy_page(struct kv_store *store, int32_t from, int32_t to);
 

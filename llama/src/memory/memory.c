@@ -1,6 +1,7 @@
 #include "memory/memory.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "model/model.h"
@@ -13,34 +14,71 @@ static int32_t count_pages(const struct llama_context_params *params) {
     return pages_for((int32_t)params->n_ctx) + SPARE_PAGES_PER_SEQUENCE * ((int32_t)params->n_seq_max - 1);
 }
 
+/* A source is encoded at once, and each sequence has room for the longest. */
+static int32_t pages_of_source(const struct llama_context_params *params) {
+    return pages_for((int32_t)GGML_MIN(params->n_batch, params->n_ctx));
+}
+
 size_t memory_block_size(const struct llama_model *model, const struct llama_context_params *params, int32_t block) {
     const struct block_shape *shape = &model->shape.blocks[block];
     const size_t states = shape->state_size * sizeof(float) * states_count_for((int32_t)params->n_seq_max);
     if (shape->cache_owner != block) return states;
     const size_t head =
         ggml_row_size(params->type_k, shape->key_size) + ggml_row_size(params->type_v, shape->value_size);
-    return states + head * shape->n_head_kv * GGML_PAGE_SLOTS * count_pages(params);
+    const int32_t n_frames = shape->caches_window ? windows_count_frames(model, params, count_pages(params)) : 0;
+    const size_t n_sources = model->arch->encodes_source ? params->n_seq_max : 0;
+    const size_t n_pages = (n_frames ? n_frames : count_pages(params)) + n_sources * pages_of_source(params);
+    return states + head * shape->n_head_kv * GGML_PAGE_SLOTS * n_pages;
+}
+
+static bool init_sources(struct llama_memory_i *memory, const struct llama_model *model,
+                         const struct llama_context_params *params) {
+    const int32_t n_sequences = (int32_t)params->n_seq_max, row_size = pages_of_source(params);
+    struct llama_memory_i *sources = memory->sources = ggml_heap_alloc(1, sizeof *sources);
+    if (!sources) return false;
+    sources->kv = (struct kv_store){.runner = memory->kv.runner, .rope = memory->kv.rope};
+    return page_map_init(&sources->map, n_sequences * row_size, n_sequences, row_size) &&
+           kv_store_init(&sources->kv, model, params, n_sequences * row_size, &memory->residents);
 }
 
 bool memory_init(struct llama_memory_i *memory, const struct llama_model *model,
                  const struct llama_context_params *params, struct runner *runner, const struct rope *rope) {
     const int32_t n_pages = count_pages(params);
-    *memory = (struct llama_memory_i){.kv = {.runner = runner, .rope = rope}, .states.runner = runner};
+    const bool has_windows = windows_count_frames(model, params, n_pages) > 0;
+    *memory = (struct llama_memory_i){
+        .kv = {runner, rope, .choice = has_windows ? KV_OTHER_LAYERS : KV_ALL_LAYERS},
+        .windows.kv = {runner, rope, .choice = KV_WINDOW_LAYERS},
+        .states.runner = runner,
+    };
     if (!kv_store_init(&memory->kv, model, params, n_pages, &memory->residents) ||
-        !page_map_init(&memory->map, n_pages, (int32_t)params->n_seq_max, pages_for((int32_t)params->n_ctx)))
+        !page_map_init(&memory->map, n_pages, (int32_t)params->n_seq_max, pages_for((int32_t)params->n_ctx)) ||
+        !windows_init(&memory->windows, model, params, &memory->map, &memory->residents) ||
+        (model->arch->encodes_source && !init_sources(memory, model, params)))
         return false;
-    if (model->shape.state_size == 0) return true;
+    if (model->shape.state_size == 0 && !has_windows) return true;
     /* So that no user of a shared context can work out which texts have equal digests. */
     memory->salt = (uintptr_t)memory ^ (uint64_t)ggml_time_us() << 32;
     memory->map.labels = ggml_heap_alloc((size_t)n_pages * GGML_PAGE_SLOTS, sizeof *memory->map.labels);
-    return memory->map.labels && states_init(&memory->states, model, params, &memory->residents);
+    return memory->map.labels && (has_windows || states_init(&memory->states, model, params, &memory->residents));
+}
+
+static void release_parts(struct llama_memory_i *memory) {
+    residents_release(&memory->residents);
+    kv_store_release(&memory->kv);
+    windows_release(&memory->windows);
+    states_release(&memory->states);
+    page_map_release(&memory->map);
 }
 
 void memory_release(struct llama_memory_i *memory) {
-    residents_release(&memory->residents);
-    kv_store_release(&memory->kv);
-    states_release(&memory->states);
-    page_map_release(&memory->map);
+    release_parts(memory);
+    if (memory->sources) release_parts(memory->sources);
+    free(memory->sources);
+}
+
+int32_t memory_reach(const struct llama_memory_i *memory, const struct sequence *sequence) {
+    if (memory->states.size > 0) return states_reach(&memory->states, &memory->map, sequence);
+    return memory->windows.width ? windows_reach(&memory->windows, sequence) : sequence->length;
 }
 
 struct sequence *memory_sequence(struct llama_memory_i *memory, llama_seq_id id) {
@@ -74,6 +112,7 @@ static int32_t copy_page(struct llama_memory_i *memory, int32_t page, int32_t n_
         memcpy(map->labels + (size_t)copy * GGML_PAGE_SLOTS, map->labels + (size_t)page * GGML_PAGE_SLOTS,
                GGML_PAGE_SLOTS * sizeof *map->labels);
     kv_store_copy_page(&memory->kv, page, copy);
+    windows_forget_slot(&memory->windows, copy * GGML_PAGE_SLOTS);
     return copy;
 }
 
@@ -89,7 +128,10 @@ static int32_t writable_page(struct llama_memory_i *memory, const struct sequenc
     }
     const int32_t page = first->pages[first->length / GGML_PAGE_SLOTS];
     if (memory->map.holders[page] == n_holders) return page;
-    return memory_check_free(memory, 1) ? copy_page(memory, page, n_holders) : -1;
+    if (!memory_check_free(memory, 1)) return -1;
+    const int32_t copy = copy_page(memory, page, n_holders);
+    windows_copy(&memory->windows, &memory->map, page, copy);
+    return copy;
 }
 
 int32_t memory_append(struct llama_memory_i *memory, const llama_seq_id *ids, int32_t n_ids, llama_pos position) {
@@ -113,6 +155,7 @@ int32_t memory_append(struct llama_memory_i *memory, const llama_seq_id *ids, in
     }
     const int32_t slot = sequence_slot(first, index);
     map->positions[slot] = position;
+    windows_forget_slot(&memory->windows, slot);
     return slot;
 }
 

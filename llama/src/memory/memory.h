@@ -3,14 +3,18 @@
 
 #include "memory/kv_store.h"
 #include "memory/states.h"
+#include "memory/windows.h"
 
 struct llama_memory_i {
     struct page_map map;
     struct kv_store kv;
+    struct windows windows;
     struct states states;
-    struct residents residents; /* the pools of both; on the host, a page or a state takes no RAM until it is written */
-    uint64_t salt;              /* of the labels; it changes with the adapters */
+    struct llama_memory_i *sources; /* of an encoder-decoder's sequences, under the same ids; otherwise NULL */
+    struct residents residents;     /* all the pools; on the host, a page or a state takes no RAM until it is written */
+    uint64_t salt;                  /* of the labels; it changes with the adapters */
     uint64_t n_embeddings_labelled;
+    int64_t n_recomputed;          /* tokens, so far */
     struct ggml_error failed_edit; /* which the next decode reports */
 };
 
@@ -26,6 +30,9 @@ void memory_release(struct llama_memory_i *memory);
 /* The sequence with this id, or NULL with an error. */
 struct sequence *memory_sequence(struct llama_memory_i *memory, llama_seq_id id);
 
+/* How many of a sequence's first tokens have the recurrent state or the window that the next one needs. */
+int32_t memory_reach(const struct llama_memory_i *memory, const struct sequence *sequence);
+
 /* Running out of room is GGML_ERROR_LIMIT, here and below. */
 bool memory_check_length(const struct llama_memory_i *memory, llama_seq_id id, int64_t length);
 bool memory_check_free(const struct llama_memory_i *memory, int64_t n_pages);
@@ -35,7 +42,7 @@ bool memory_check_free(const struct llama_memory_i *memory, int64_t n_pages);
  * added for these same sequences. */
 int32_t memory_append(struct llama_memory_i *memory, const llama_seq_id *ids, int32_t n_ids, llama_pos position);
 
-/* Says which token the latest slot of a sequence holds. Only a recurrent model needs to know. */
+/* Says which token the latest slot of a sequence holds. Only a memory that recomputes needs to know. */
 void memory_label(struct llama_memory_i *memory, llama_seq_id id, llama_token token);
 
 /* How many of the pages that hold a sequence's tokens from `begin` up to `end` are shared. */

@@ -9,7 +9,7 @@ struct sequence {
     llama_pos last; /* the highest position, or -1 */
 };
 
-/* What a recurrent model remembers of a slot. */
+/* What a memory that recomputes remembers of a slot. */
 struct slot_label {
     uint64_t digest;   /* of this token and all before it */
     llama_token token; /* LLAMA_TOKEN_NULL if it came as an embedding */
@@ -20,7 +20,7 @@ struct page_map {
     int32_t first_free;        /* no lower page is free */
     int32_t *holders;          /* per page: how many sequences hold it */
     llama_pos *positions;      /* per slot */
-    struct slot_label *labels; /* per slot, if the model is recurrent */
+    struct slot_label *labels; /* per slot, if the memory recomputes */
 
     int32_t n_sequences;
     int32_t row_size; /* the most pages of a sequence */

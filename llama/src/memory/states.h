@@ -34,7 +34,6 @@ struct states {
     struct ggml_tensor **pools; /* for each block, F32 {its values, count}, or NULL if it has none */
     struct state_entry *entries;
     uint64_t clock;
-    int64_t n_recomputed; /* tokens, so far */
 };
 
 /* How many states a context has. */

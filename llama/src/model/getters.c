@@ -46,9 +46,11 @@ uint64_t llama_model_size(const struct llama_model *model) { return model ? mode
 
 uint64_t llama_model_n_params(const struct llama_model *model) { return model ? model->n_parameters : 0; }
 
-bool llama_model_has_decoder(const struct llama_model *model) { return model != NULL; }
+bool llama_model_has_decoder(const struct llama_model *model) {
+    return model && !(llama_model_has_encoder(model) && model->arch->is_encoder);
+}
 
-bool llama_model_has_encoder(const struct llama_model *model) { return GGML_UNUSED(model), false; }
+bool llama_model_has_encoder(const struct llama_model *model) { return model && model->shape.t5.n_encoding > 0; }
 
 bool llama_model_is_recurrent(const struct llama_model *model) {
     return model && model->shape.state_size > 0 && model->shape.n_caches == 0;
@@ -69,7 +71,7 @@ int32_t llama_model_n_swa(const struct llama_model *model) {
 }
 
 llama_token llama_model_decoder_start_token(const struct llama_model *model) {
-    return GGML_UNUSED(model), LLAMA_TOKEN_NULL;
+    return model && model->shape.t5.n_decoding > 0 ? model->shape.t5.start_token : LLAMA_TOKEN_NULL;
 }
 
 static const char *find_value(const struct llama_model *model, const char *key) {

@@ -3,6 +3,7 @@
 
 #include "arch/arch.h"
 #include "arch/gemma4.h"
+#include "arch/t5.h"
 #include "blocks/rwkv.h"
 #include "model/metadata.h"
 #include "model/offload.h"
@@ -16,6 +17,7 @@ struct block {
     union {
         struct gemma4_block gemma4;
         struct rwkv_block rwkv;
+        struct t5_block t5;
     };
 };
 
@@ -34,6 +36,7 @@ struct llama_model {
     struct embedding embedding;
     struct block_inputs block_inputs;
     struct block *blocks;
+    struct norm source_norm; /* ends an encoder-decoder's encoder */
     struct head head;
     struct metadata class_labels;
     struct llama_adapter_lora *loras; /* a list of those that were not freed yet */

@@ -93,7 +93,8 @@ static struct block_shape read_block(const struct shape *shape, const struct arc
 }
 
 static bool read_blocks(struct shape *shape, const struct arch *arch, struct keys *keys) {
-    const int32_t count = keys_int(keys, "block_count", 1, MAX_BLOCKS);
+    const int32_t n_decoding = arch->encodes_source ? keys_int_or(keys, "decoder_block_count", 1, MAX_BLOCKS, 1) : 1;
+    const int32_t n_stated = keys_int(keys, "block_count", 1, MAX_BLOCKS), count = GGML_MAX(n_stated, n_decoding);
     shape->n_prediction_blocks = keys_int_or(keys, "nextn_predict_layers", 0, count - 1, 0);
     shape->n_blocks = count - shape->n_prediction_blocks;
     shape->blocks = ggml_heap_alloc(shape->n_blocks, sizeof *shape->blocks);
@@ -166,7 +167,9 @@ static bool lay_out_memory(struct shape *shape) {
             continue;
         }
         if (!check_heads(shape, block)) return false;
-        block->cache = block->cache_owner == i ? shape->n_caches++ : shape->blocks[block->cache_owner].cache;
+        shape->n_caches += block->cache_owner == i;
+        block->caches_window = block->cache_owner == i;
+        if (!block->window && !block->chunk) shape->blocks[block->cache_owner].caches_window = false;
     }
     return true;
 }

@@ -54,6 +54,17 @@ static inline int64_t scan_state_size(const struct recurrence_shape *sizes) {
     return (int64_t)sizes->n_inner * sizes->key_size;
 }
 
+/* A score's bias depends on the bucket of the key's offset from the query, which stops changing at this distance. */
+enum { T5_REACH = 128, T5_OFFSETS = 2 * T5_REACH + 1 };
+
+struct t5_shape {
+    int32_t n_encoding, n_decoding; /* blocks */
+    int32_t n_buckets;
+    int32_t encoder_buckets[T5_OFFSETS], decoder_buckets[T5_OFFSETS];
+    llama_token start_token;
+    bool scales_tied_head; /* by the inverse root of the width */
+};
+
 enum mixer_kind {
     MIXER_ATTENTION,
     MIXER_LATENT_ATTENTION,
@@ -77,7 +88,7 @@ struct block_shape {
     enum rotation rotation;
     bool is_tempered;
     int32_t cache_owner; /* the block whose keys and values it reads: itself, an earlier one, or -1 */
-    int32_t cache;       /* that block's number among the owners */
+    bool caches_window;  /* it owns a cache, and every block that reads it has a window or chunks */
     int64_t state_size;
     int32_t n_ff;
     bool has_experts;
@@ -105,6 +116,7 @@ struct shape {
     struct latent_shape latent;
     struct recurrence_shape recurrence;
     struct experts_shape experts;
+    struct t5_shape t5;
 
     int32_t n_blocks;
     int32_t n_prediction_blocks; /* follow the others in the file, and are not loaded */

@@ -36,3 +36,8 @@ size_t state_recurrent_part_size(const struct llama_memory_i *memory, const stru
     if (memory->states.size == 0) return 0;
     return (size_t)(record->length - record->n_shared) * sizeof(llama_token) + sizeof(int32_t) + memory->states.size;
 }
+
+void *state_new_scratch(const struct llama_memory_i *memory) {
+    return ggml_heap_alloc(STATE_GROUP_SIZE,
+                           kv_store_token_size(&memory->kv) + kv_store_token_size(&memory->windows.kv));
+}

@@ -41,7 +41,7 @@ struct state_scope {
 bool state_check_scope(struct state_scope scope);
 struct state_origin state_origin_of(const struct llama_context *ctx);
 
-/* The bytes that follow a record. */
+/* The bytes that follow a record, apart from a window part. */
 size_t state_record_size(const struct llama_memory_i *memory, const struct state_record *record);
 
 /* The last of those, on a recurrent model: the tokens' ids, how many of the sequence's tokens led to the recurrent
@@ -54,6 +54,12 @@ struct state_sink {
     uint8_t *buffer;
     uint32_t crc;
 };
+
+bool state_put(struct state_sink *sink, const void *bytes, size_t size);
+bool state_put_ids(struct state_sink *sink, const struct llama_memory_i *memory, const struct state_record *record);
+
+/* Memory for a group of tokens of any of the stores. The caller frees it. */
+void *state_new_scratch(const struct llama_memory_i *memory);
 
 /* The scope has been checked. */
 size_t state_size(struct state_scope scope, size_t n_tokens);

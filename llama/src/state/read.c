@@ -3,7 +3,7 @@
 #include <string.h>
 #include <zlib.h>
 
-#include "state/format.h"
+#include "state/window_part.h"
 
 struct contents {
     struct state_header header;
@@ -31,6 +31,9 @@ static bool read_header(const uint8_t *bytes, size_t size, struct state_header *
 static bool check_origin(const struct llama_context *ctx, const struct state_origin *saved) {
     const struct state_origin own = state_origin_of(ctx);
     const bool same_types = saved->type_k == own.type_k && saved->type_v == own.type_v;
+    const bool has_windows = llama_model_n_swa(ctx->model) > 0;
+    if (has_windows && saved->weights_crc == own.weights_crc && same_types && saved->token_size != own.token_size)
+        return refuse("the state and the context differ in whether window layers hold all tokens (swa_full)");
     if (saved->weights_crc != own.weights_crc || saved->recurrent_size != own.recurrent_size ||
         (same_types && saved->token_size != own.token_size)) {
         return ggml_set_error(GGML_ERROR_INVALID, "the state is for other weights, of a model called '%.*s'",
@@ -86,6 +89,9 @@ static bool find_records(const struct llama_memory_i *memory, const uint8_t *byt
         contents->bodies[i] = bytes + at + sizeof *record;
         at += sizeof *record + state_record_size(memory, record);
         if (at > end || !recurrent_part_is_sound(memory, record, bytes + at)) return false;
+        const size_t window_size = memory->windows.width ? window_part_check(memory, record, bytes + at, end - at) : 0;
+        if (memory->windows.width && window_size == 0) return false;
+        at += window_size;
         for (int32_t j = 0; j < record->length - record->n_shared; j++) {
             const llama_pos position = integer_at(contents->bodies[i], j);
             if (position < 0 || position == INT32_MAX) return false;
@@ -121,18 +127,19 @@ static bool restore_record(struct llama_memory_i *memory, const struct state_rec
     const int32_t count = record->length - record->n_shared;
     const size_t token_size = kv_store_token_size(&memory->kv);
     const uint8_t *rows = body + (size_t)count * sizeof(llama_pos);
-    const uint8_t *ids = rows + count * token_size; /* on a recurrent model */
+    const uint8_t *ids = rows + count * token_size; /* if the memory recomputes */
     const bool recurs = memory->states.size > 0;
     for (int32_t first = 0; first < count; first += STATE_GROUP_SIZE) {
         struct kv_transfer group = {.count = GGML_MIN(STATE_GROUP_SIZE, count - first), .bytes = scratch};
         for (int32_t i = 0; i < group.count; i++) {
             group.to[i] = memory_append(memory, &record->id, 1, integer_at(body, first + i));
             if (group.to[i] < 0) return false;
-            if (recurs) memory_label(memory, record->id, integer_at(ids, first + i));
+            if (memory->map.labels) memory_label(memory, record->id, integer_at(ids, first + i));
         }
         memcpy(scratch, rows + first * token_size, group.count * token_size);
         if (!kv_store_transfer(&memory->kv, KV_IMPORT, &group)) return false;
     }
+    if (memory->windows.width) return window_part_restore(memory, record, ids, scratch);
     const int32_t reach = recurs ? integer_at(ids, count) : 0;
     return reach == 0 || states_import(&memory->states, &memory->map, prefix_of(&memory->map, sequence, reach),
                                        ids + (count + 1) * sizeof(int32_t));
@@ -141,7 +148,7 @@ static bool restore_record(struct llama_memory_i *memory, const struct state_rec
 static bool restore(struct state_scope scope, const struct contents *contents) {
     struct llama_memory_i *memory = &scope.ctx->memory;
     const llama_seq_id replaced = scope.is_whole ? -1 : scope.id;
-    void *scratch = ggml_heap_alloc(STATE_GROUP_SIZE, kv_store_token_size(&memory->kv));
+    void *scratch = state_new_scratch(memory);
     if (!scratch) return false;
     bool ok = llama_memory_seq_rm(memory, replaced, -1, -1);
     for (size_t i = 0; ok && i < contents->header.n_sequences; i++)

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <zlib.h>
 
-#include "state/format.h"
+#include "state/window_part.h"
 
 static int32_t count_shared(const struct sequence *a, const struct sequence *b) {
     const int32_t length = GGML_MIN(a->length, b->length);
@@ -32,18 +32,31 @@ static size_t list_records(struct state_scope scope, struct state_record records
 size_t state_size(struct state_scope scope, size_t n_tokens) {
     struct state_record records[MAX_SEQUENCES];
     size_t size = sizeof(struct state_header) + n_tokens * sizeof(llama_token) + sizeof(uint32_t);
-    for (size_t i = list_records(scope, records); i-- > 0;)
-        size += sizeof *records + state_record_size(&scope.ctx->memory, &records[i]);
+    const struct llama_memory_i *memory = &scope.ctx->memory;
+    for (size_t i = list_records(scope, records); i-- > 0;) {
+        size += sizeof *records + state_record_size(memory, &records[i]);
+        if (!memory->windows.width) continue;
+        size += window_part_size(memory, &records[i],
+                                 windows_kept_range(&memory->windows, &memory->map.sequences[records[i].id]));
+    }
     return size;
 }
 
-static bool put(struct state_sink *sink, const void *bytes, size_t size) {
+bool state_put(struct state_sink *sink, const void *bytes, size_t size) {
     if (size == 0) return true;
     sink->crc = crc32_z(sink->crc, bytes, size);
     if (sink->file)
         return fwrite(bytes, size, 1, sink->file) == 1 || ggml_set_error(GGML_ERROR_IO, "%s", strerror(errno));
     sink->buffer = mempcpy(sink->buffer, bytes, size);
     return true;
+}
+
+bool state_put_ids(struct state_sink *sink, const struct llama_memory_i *memory, const struct state_record *record) {
+    const struct sequence *sequence = &memory->map.sequences[record->id];
+    bool ok = true;
+    for (int32_t i = record->n_shared; ok && i < record->length; i++)
+        ok = state_put(sink, &memory->map.labels[sequence_slot(sequence, i)].token, sizeof(llama_token));
+    return ok;
 }
 
 /* A sequence that was cut back has only an earlier state, or none: then zeros stand for its start. */
@@ -55,9 +68,8 @@ static bool put_recurrent_part(struct state_sink *sink, const struct llama_memor
     const int32_t state = states_find(states, prefix_of(&memory->map, sequence, reach));
     void *bytes = ggml_heap_alloc(states->size, 1);
     bool ok = bytes && (state < 0 || states_export(states, state, bytes));
-    for (int32_t i = record->n_shared; ok && i < record->length; i++)
-        ok = put(sink, &memory->map.labels[sequence_slot(sequence, i)].token, sizeof(llama_token));
-    ok = ok && put(sink, &reach, sizeof reach) && put(sink, bytes, states->size);
+    ok = ok && state_put_ids(sink, memory, record) && state_put(sink, &reach, sizeof reach) &&
+         state_put(sink, bytes, states->size);
     free(bytes);
     return ok;
 }
@@ -65,16 +77,17 @@ static bool put_recurrent_part(struct state_sink *sink, const struct llama_memor
 static bool put_record(struct state_sink *sink, struct llama_memory_i *memory, const struct state_record *record,
                        void *scratch) {
     const struct sequence *sequence = &memory->map.sequences[record->id];
-    bool ok = put(sink, record, sizeof *record);
+    bool ok = state_put(sink, record, sizeof *record);
     for (int32_t i = record->n_shared; ok && i < record->length; i++)
-        ok = put(sink, &memory->map.positions[sequence_slot(sequence, i)], sizeof(llama_pos));
+        ok = state_put(sink, &memory->map.positions[sequence_slot(sequence, i)], sizeof(llama_pos));
     for (int32_t first = record->n_shared; ok && first < record->length; first += STATE_GROUP_SIZE) {
         struct kv_transfer group = {.count = GGML_MIN(STATE_GROUP_SIZE, record->length - first), .bytes = scratch};
         for (int32_t i = 0; i < group.count; i++) group.from[i] = sequence_slot(sequence, first + i);
         ok = kv_store_transfer(&memory->kv, KV_EXPORT, &group) &&
-             put(sink, scratch, group.count * kv_store_token_size(&memory->kv));
+             state_put(sink, scratch, group.count * kv_store_token_size(&memory->kv));
     }
-    return ok && (memory->states.size == 0 || put_recurrent_part(sink, memory, record));
+    return ok && (memory->states.size == 0 || put_recurrent_part(sink, memory, record)) &&
+           (!memory->windows.width || window_part_write(sink, memory, record, scratch));
 }
 
 bool state_write(struct state_scope scope, const llama_token *tokens, size_t n_tokens, struct state_sink sink) {
@@ -86,10 +99,11 @@ bool state_write(struct state_scope scope, const llama_token *tokens, size_t n_t
                                   .origin = state_origin_of(scope.ctx),
                                   .n_tokens = n_tokens,
                                   .n_sequences = list_records(scope, records)};
-    void *scratch = ggml_heap_alloc(STATE_GROUP_SIZE, header.origin.token_size);
-    bool ok = scratch && put(&sink, &header, sizeof header) && put(&sink, tokens, n_tokens * sizeof *tokens);
+    void *scratch = state_new_scratch(&scope.ctx->memory);
+    bool ok =
+        scratch && state_put(&sink, &header, sizeof header) && state_put(&sink, tokens, n_tokens * sizeof *tokens);
     for (size_t i = 0; ok && i < header.n_sequences; i++)
         ok = put_record(&sink, &scope.ctx->memory, &records[i], scratch);
     free(scratch);
-    return ok && put(&sink, &(uint32_t){sink.crc}, sizeof sink.crc);
+    return ok && state_put(&sink, &(uint32_t){sink.crc}, sizeof sink.crc);
 }

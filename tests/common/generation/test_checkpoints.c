@@ -13,7 +13,9 @@ struct engine {
 };
 
 static struct engine start(struct llama_model *model) {
-    struct engine engine = {context_new(model, seeded_context_params()), NULL};
+    struct llama_context_params params = seeded_context_params();
+    params.swa_full = false;
+    struct engine engine = {context_new(model, params), NULL};
     const struct generator_options options = generator_options_default();
     assert_ok(engine.generator = generator_create(engine.ctx, &options));
     return engine;
@@ -75,6 +77,6 @@ static void a_chat_resumes_near_the_first_changed_token(void **state) {
     { fixture, a_chat_resumes_near_the_first_changed_token, .initial_state = (fixture) }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {ON("qwen35"), ON("lfm2"), ON("mamba2"), ON("gemma3")};
+    const struct CMUnitTest tests[] = {ON("qwen35"), ON("lfm2"), ON("mamba2"), ON("rwkv7"), ON("gemma3")};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -19,7 +19,7 @@ static void decode_from(struct llama_context *ctx, llama_seq_id id, int32_t firs
 static void shifting_keeps_the_result(void **state) {
     (void)state;
     static const char *const names[] = {"gemma3",  "gemma4",    "deepseek2-v3", "gpt-oss-yarn",
-                                        "smollm3", "phi3-long", "bloom"};
+                                        "smollm3", "phi3-long", "bloom",        "t5"};
     for (size_t i = 0; i < GGML_COUNTOF(names); i++) {
         json_t *fixture = seeded_fixture(names[i]);
         struct llama_model *model = seeded_model_load(names[i]);
@@ -38,7 +38,8 @@ static void shifting_keeps_the_result(void **state) {
 static void rounded_weights_stay_close(void **state) {
     (void)state;
     static const char *const names[] = {"gemma4", "gemma4-experts", "deepseek2", "gpt-oss-yarn", "qwen35moe",
-                                        "lfm2",   "mamba",          "mamba2",    "phi3-long"};
+                                        "lfm2",   "mamba",          "mamba2",    "phi3-long",    "rwkv6-published",
+                                        "rwkv7",  "t5-gated"};
     const char *path = test_scratch_path("f16.gguf");
     for (size_t i = 0; i < 2 * GGML_COUNTOF(names); i++) {
         json_t *fixture = seeded_fixture(names[i / 2]);
@@ -64,7 +65,9 @@ static bool runs_with(const char *path, const char *key, int64_t value) {
     params.kv_overrides = overrides;
     struct llama_model *model = llama_model_load_from_file(path, params);
     struct llama_context *ctx = model ? llama_init_from_model(model, seeded_context_params()) : NULL;
-    const bool ran = ctx && llama_decode(ctx, llama_batch_get_one((llama_token[]){1, 2, 3}, 3)) == 0;
+    const struct llama_batch batch = llama_batch_get_one((llama_token[]){1, 2, 3}, 3);
+    const bool ran =
+        ctx && (!llama_model_has_encoder(model) || llama_encode(ctx, batch) == 0) && llama_decode(ctx, batch) == 0;
     llama_free(ctx);
     llama_model_free(model);
     return ran;
@@ -72,9 +75,10 @@ static bool runs_with(const char *path, const char *key, int64_t value) {
 
 static void a_wrong_size_runs_or_explains(void **state) {
     (void)state;
-    static const char *const names[] = {"gemma4",          "gemma4-experts", "deepseek2-v3", "llama4",
-                                        "qwen3next",       "lfm2",           "mamba",        "mamba2",
-                                        "bert-classifier", "nomic-bert-moe"};
+    static const char *const names[] = {
+        "gemma4", "gemma4-experts", "deepseek2-v3", "llama4",          "qwen3next",
+        "lfm2",   "mamba",          "mamba2",       "bert-classifier", "nomic-bert-moe",
+        "rwkv6",  "rwkv7",          "t5",           "deepseek2-old",   "qwen3next-early"};
     static const int64_t values[] = {0, 1, 2, 3, 7, 1024, INT32_MAX};
     struct test_rng rng = {5};
     int n_refused = 0;

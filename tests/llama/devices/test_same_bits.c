@@ -123,6 +123,7 @@ static struct transcript run(const json_t *fixture, const char *path, const stru
 
     struct llama_context_params params = seeded_context_params();
     params.offload_kqv = !setup->cache_on_host;
+    params.swa_full = false;
     params.pooling_type = LLAMA_POOLING_TYPE_NONE;
     struct llama_context *ctx = context_new(model, params);
     if (json_object_get(fixture, "adapter")) {

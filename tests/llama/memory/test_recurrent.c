@@ -81,7 +81,7 @@ static void edits_change_no_bit(void **state) {
             if (step % 2) edit(ctx, histories, &rng);
             decode_some(ctx, fresh, histories, &rng);
         }
-        assert_true(ctx->memory.states.n_recomputed > 0);
+        assert_true(ctx->memory.n_recomputed > 0);
         llama_free(ctx);
         llama_free(fresh);
         llama_model_free(model);
@@ -105,16 +105,16 @@ static void a_chat_recomputes_only_near_the_change(void **state) {
     assert_true(llama_model_is_hybrid(model) && !llama_model_is_recurrent(model));
     for (int turn = 1; turn <= 5; turn++) {
         assert_ok(llama_memory_seq_rm(llama_get_memory(ctx), 0, (turn - 1) * TURN, -1));
-        ctx->memory.states.n_recomputed = 0;
+        ctx->memory.n_recomputed = 0;
         decode_run(ctx, turn, TURN + OPENING);
         for (int i = 0; i < REPLY; i++) decode_run(ctx, 9, 1);
-        assert_in_range(ctx->memory.states.n_recomputed, turn > 1, 16);
+        assert_in_range(ctx->memory.n_recomputed, turn > 1, 16);
     }
     copy_through_state(ctx, 0, restored, 0);
     decode_run(ctx, 7, 1);
     decode_run(restored, 7, 1);
     assert_memory_equal(llama_get_logits(restored), llama_get_logits(ctx), ROW_SIZE);
-    assert_int_equal(restored->memory.states.n_recomputed, 0);
+    assert_int_equal(restored->memory.n_recomputed, 0);
     llama_free(restored);
     llama_free(ctx);
     llama_model_free(model);
