@@ -77,7 +77,8 @@ static const struct flag context_flags[] = {
      .env = "LLAMA_ARG_YARN_BETA_SLOW"},
     {"-fa --flash-attn", "[on|off|auto]", "no effect: attention is always fused", .choices = flag_on_off_auto},
     {"-kvu --kv-unified", NULL, "no effect: sequences always share one pool", .negations = "-no-kvu --no-kv-unified"},
-    {"--swa-full", NULL, "no effect", FIELD(context.swa_full), .env = "LLAMA_ARG_SWA_FULL"},
+    {"--swa-full", NULL, "keep all tokens in layers that see only a window", FIELD(context.swa_full),
+     .env = "LLAMA_ARG_SWA_FULL"},
     {"-dt --defrag-thold", "X", "no effect: pages do not fragment", FLAG_IGNORED},
 };
 

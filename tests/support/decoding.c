@@ -17,8 +17,10 @@ struct llama_context_params tiny_context_params(void) {
     return params;
 }
 
-static void encode_source(struct llama_context *ctx) {
+void encode_source(struct llama_context *ctx) {
     enum { N_TOKENS = 19, N_VOCAB = 64 };
+    const struct llama_model *model = llama_get_model(ctx);
+    if (!llama_model_has_encoder(model) || !llama_model_has_decoder(model)) return;
     const int32_t n_sequences = (int32_t)llama_n_seq_max(ctx);
     struct llama_batch batch = llama_batch_init(N_TOKENS, 0, n_sequences);
     for (int32_t i = 0; i < N_TOKENS; i++) {
@@ -32,7 +34,7 @@ static void encode_source(struct llama_context *ctx) {
 struct llama_context *context_new(struct llama_model *model, struct llama_context_params params) {
     struct llama_context *ctx = llama_init_from_model(model, params);
     assert_ok(ctx);
-    if (llama_model_has_encoder(model) && llama_model_has_decoder(model)) encode_source(ctx);
+    encode_source(ctx);
     return ctx;
 }
 

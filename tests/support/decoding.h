@@ -11,7 +11,8 @@ void random_tokens(uint64_t seed, llama_token *tokens, int32_t count);
 /* The default parameters, with 1024 tokens, 4 sequences and one thread. */
 struct llama_context_params tiny_context_params(void);
 
-/* An encoder-decoder gets the source of tests/reference/seeded.py, for every sequence. */
+/* Gives every sequence of an encoder-decoder the source of tests/reference/seeded.py, as context_new does. */
+void encode_source(struct llama_context *ctx);
 struct llama_context *context_new(struct llama_model *model, struct llama_context_params params);
 
 void batch_add(struct llama_batch *batch, llama_token token, llama_pos position, llama_seq_id sequence, bool output);

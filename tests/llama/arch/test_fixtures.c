@@ -20,6 +20,7 @@ static struct llama_context *adapted_context(struct llama_model *model, struct l
                                              struct llama_context_params params) {
     struct llama_context *ctx = context_new(model, params);
     assert_ok(llama_set_adapters_lora(ctx, &lora, lora != NULL, &(float){1}) == 0);
+    if (lora) encode_source(ctx);
     return ctx;
 }
 
