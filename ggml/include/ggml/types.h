@@ -134,7 +134,8 @@ GGML_API size_t ggml_quantize_rows(enum ggml_type type, const float *src, void *
 #define GGML_COVARIANCE_SPAN 1024
 
 /* Turns a covariance, in place, into the `feedback` with which later columns make up for the rounding of earlier ones.
- * Each variance first grows by the fraction `damping`, such as 0.02. Fails unless that is positive definite. */
+ * Each variance first grows by the fraction `damping`, such as 0.4, of itself and of an eighth of the typical one.
+ * Fails unless that is positive definite. */
 GGML_API bool ggml_quantize_prepare_feedback(float *covariance, int64_t n_per_row, float damping);
 
 /* Converts `size` bytes of elements between little- and big-endian. In a block that reverses only the floats. */

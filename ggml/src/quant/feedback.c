@@ -6,18 +6,26 @@
 #include <math.h>
 
 #include "cpu/kernels.h"
+#include "cpu/math.h"
 #include "ggml.h"
 #include "quant/encoder.h"
 
-/* Trusts the measured correlations a little less than fully, and gives a column that no input reached a variance. */
+/* Trusts the measured correlations less than fully. A column that the text hardly reached may matter on other text, so
+ * it also gets a part of the typical variance: the geometric mean, which a few huge columns do not dominate. */
 static bool damp(float *span, int64_t size, int64_t stride, float damping) {
-    double sum = 0;
+    const float least = 1e-7F, typical_share = 0.125F;
+    double sum = 0, sum_of_logs = 0;
     for (int64_t i = 0; i < size; i++) sum += span[i * stride + i];
     if (!isfinite(sum) || sum < 0) return false;
     const double mean = sum > 0 ? sum / (double)size : 1;
     for (int64_t i = 0; i < size; i++) {
         for (int64_t j = 0; j <= i; j++) span[i * stride + j] = (float)(span[i * stride + j] / mean);
-        span[i * stride + i] += damping * span[i * stride + i] + 1e-5F;
+        if (span[i * stride + i] < 0) return false;
+        sum_of_logs += math_log2(span[i * stride + i] + least);
+    }
+    const float typical = (float)math_exp2(sum_of_logs / (double)size);
+    for (int64_t i = 0; i < size; i++) {
+        span[i * stride + i] += damping * (span[i * stride + i] + typical_share * typical) + least;
     }
     return true;
 }

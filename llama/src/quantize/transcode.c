@@ -12,10 +12,9 @@
 
 enum { TASK_WEIGHTS = 1 << 16, TASK_ROW_MULTIPLE = 16, TASKS_PER_THREAD = 16, COPY_SIZE = 1 << 20 };
 
-/* Feedback trades a larger error in each weight for a smaller one in products. Rows that are also looked up as
- * embeddings have less to spare. */
-#define DAMPING 0.02F
-#define EMBEDDING_DAMPING 0.1F
+/* Feedback trades a larger error in each weight for a smaller one in products with the calibration's inputs. With much
+ * less damping, that harms other kinds of text. */
+#define DAMPING 0.4F
 
 struct band {
     const struct planned_tensor *tensor;
@@ -174,10 +173,8 @@ bool transcode_tensor(struct quantize_job *job, const struct planned_tensor *ten
 
     const int64_t width = info->shape[0];
     float *feedback = ggml_heap_copy(tensor->covariance, width * GGML_MIN(width, GGML_COVARIANCE_SPAN) * sizeof(float));
-    const bool ok =
-        feedback &&
-        ggml_quantize_prepare_feedback(feedback, width, tensor->is_embedding ? EMBEDDING_DAMPING : DAMPING) &&
-        encode_tensor(job, tensor, feedback, output);
+    const bool ok = feedback && ggml_quantize_prepare_feedback(feedback, width, DAMPING) &&
+                    encode_tensor(job, tensor, feedback, output);
     free(feedback);
     return ok;
 }
