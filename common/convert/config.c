@@ -67,7 +67,7 @@ bool config_read_experts(struct model_config *config) {
                        CONFIG_MAX_SIZE, &sizes[DIM_SHARED_FFN])) {
         return false;
     }
-    const json_int_t n_dense = json_integer_value(setting(root, "first_k_dense_replace"));
+    const json_int_t n_dense = json_whole_or(setting(root, "first_k_dense_replace"), 0);
     for (uint32_t i = 0; i < config->n_blocks; i++) {
         if (i >= n_dense) config->blocks[i].kinds ^= IN_DENSE | IN_EXPERTS;
     }

@@ -4,14 +4,13 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
+#include "convert/json_file.h"
 #include "convert/pooling.h"
 #include "convert/settings.h"
 
 bool has_alibi(const json_t *settings) { return setting_is(settings, "position_embedding_type", "alibi"); }
 
-bool has_expert_period(const json_t *settings) {
-    return json_integer_value(setting(settings, "moe_every_n_layers")) > 0;
-}
+bool has_expert_period(const json_t *settings) { return json_whole_or(setting(settings, "moe_every_n_layers"), 0) > 0; }
 
 bool is_encoder_model(const json_t *settings) {
     const char *model_class = json_string_value(json_array_get(setting(settings, "architectures"), 0));
@@ -20,7 +19,7 @@ bool is_encoder_model(const json_t *settings) {
 
 /* Its positions start after the padding token's id. */
 bool describe_roberta(struct model_config *config) {
-    const json_int_t padding = json_integer_value(setting(config->settings, "pad_token_id"));
+    const json_int_t padding = json_whole_or(setting(config->settings, "pad_token_id"), 0);
     if (padding < 0 || padding >= config->sizes[DIM_CONTEXT] - 1) {
         return ggml_set_error(GGML_ERROR_INVALID, "pad_token_id leaves no position");
     }

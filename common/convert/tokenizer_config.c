@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+#include "convert/json_file.h"
 #include "convert/tokenizer_draft.h"
 
 static const struct {
@@ -39,7 +40,7 @@ static bool add_tokens(struct tokenizer_draft *draft) {
     bool ok = draft_read_json(draft, "added_tokens.json", &listed);
     json_object_foreach(listed, key, value) {
         json_t *description = json_pack("{ss}", "content", key);
-        ok = ok && draft_add_token(draft, json_is_integer(value) ? json_integer_value(value) : -1, description);
+        ok = ok && draft_add_token(draft, json_whole_or(value, -1), description);
         json_decref(description);
     }
     json_decref(listed);
@@ -53,8 +54,7 @@ static bool is_token(const struct tokenizer_draft *draft, json_int_t id) {
 /* A configuration gives one id or a list of them. */
 static llama_token id_at(const struct tokenizer_draft *draft, const json_t *ids, size_t i) {
     const json_t *id = json_is_array(ids) ? json_array_get(ids, i) : ids;
-    return json_is_integer(id) && is_token(draft, json_integer_value(id)) ? (llama_token)json_integer_value(id)
-                                                                          : LLAMA_TOKEN_NULL;
+    return is_token(draft, json_whole_or(id, -1)) ? (llama_token)json_whole_or(id, -1) : LLAMA_TOKEN_NULL;
 }
 
 /* A configuration names a token by its text, or describes it in an object. */

@@ -5,11 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "convert/json_file.h"
 #include "convert/tokenizer_draft.h"
 
 enum { BERT_MAX_WORD_CHARS = 100 };
 
-static json_int_t id_of(const json_t *value) { return json_is_integer(value) ? json_integer_value(value) : -1; }
+static json_int_t id_of(const json_t *value) { return json_whole_or(value, -1); }
 
 static bool read_token_map(struct tokenizer_draft *draft, json_t *vocab) {
     const char *text;

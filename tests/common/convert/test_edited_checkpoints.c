@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "convert/convert.h"
+#include "convert/json_file.h"
 #include "convert/safetensors.h"
 #include "support/test.h"
 #include "util/file.h"
@@ -241,6 +242,21 @@ static void a_config_saved_on_windows_gives_the_same_file(void **state) {
     text_free(&config);
 }
 
+static void numbers_are_read_as_python_writes_them(void **state) {
+    (void)state;
+    static const char text[] =
+        "{\"limit\": [-Infinity,Infinity], \"x\": NaN, \"a \\\" NaN\": \"\\\\\", \"n\": [12.0, 12.5]}";
+    test_write_file("config.json", text, strlen(text));
+    json_t *got = json_read_object(test_scratch_path("."), "config.json");
+    json_t *want = json_pack("{s[{ss}{ss}] s{ss} ss s[ff]}", "limit", "__float__", "-Infinity", "__float__", "Infinity",
+                             "x", "__float__", "NaN", "a \" NaN", "\\", "n", 12.0, 12.5);
+    assert_true(json_equal(got, want));
+    assert_int_equal(json_whole_or(json_array_get(json_object_get(got, "n"), 0), -1), 12);
+    assert_int_equal(json_whole_or(json_array_get(json_object_get(got, "n"), 1), -1), -1);
+    json_decref(got);
+    json_decref(want);
+}
+
 struct watcher {
     uint64_t done, total, stop_at;
 };
@@ -281,6 +297,7 @@ int main(void) {
         cmocka_unit_test(values_that_the_type_cannot_hold_are_refused),
         cmocka_unit_test(a_tied_head_is_kept_only_if_it_differs),
         cmocka_unit_test(a_config_saved_on_windows_gives_the_same_file),
+        cmocka_unit_test(numbers_are_read_as_python_writes_them),
         cmocka_unit_test(progress_completes_and_cancelling_loses_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
