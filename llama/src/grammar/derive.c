@@ -50,8 +50,9 @@ static term_id derive_anew(struct pass *pass, term_id id) {
     case KIND_RULE: return derive(pass, terms->rules[term.min]);
     case KIND_CHOICE: return derive_choice(pass, id);
     case KIND_SEQUENCE: {
-        const term_id within = term_sequence(terms, derive(pass, term.first), term.rest);
-        return terms->all[term.first].nullable ? term_either(terms, within, derive(pass, term.rest)) : within;
+        /* In this order the new option is the latest term, which joins a long choice at no cost. */
+        const term_id beyond = terms->all[term.first].nullable ? derive(pass, term.rest) : TERM_NOTHING;
+        return term_either(terms, term_sequence(terms, derive(pass, term.first), term.rest), beyond);
     }
     case KIND_REPEAT: {
         const term_id body = derive(pass, term.first);

@@ -114,6 +114,11 @@ void terms_add_option(struct terms *terms, term_id option) {
 
 static int compare_ids(const void *a, const void *b) { return (int)*(const term_id *)a - (int)*(const term_id *)b; }
 
+static term_id prepend_option(struct terms *terms, term_id option, term_id list) {
+    const bool nullable = terms->all[option].nullable || terms->all[list].nullable;
+    return intern(terms, (struct term){.kind = KIND_CHOICE, .first = option, .rest = list, .nullable = nullable});
+}
+
 term_id term_choice(struct terms *terms, size_t first_option) {
     const size_t count = terms->n_options - first_option;
     if (count == 0) return TERM_NOTHING;
@@ -123,16 +128,15 @@ term_id term_choice(struct terms *terms, size_t first_option) {
 
     term_id list = options[0];
     for (size_t i = 1; i < count; i++) {
-        if (options[i] == options[i - 1]) continue;
-        const bool nullable = terms->all[options[i]].nullable || terms->all[list].nullable;
-        list =
-            intern(terms, (struct term){.kind = KIND_CHOICE, .first = options[i], .rest = list, .nullable = nullable});
+        if (options[i] != options[i - 1]) list = prepend_option(terms, options[i], list);
     }
     return list;
 }
 
 term_id term_either(struct terms *terms, term_id one, term_id other) {
     if (one == TERM_NOTHING || other == TERM_NOTHING) return one == TERM_NOTHING ? other : one;
+    const term_id latest = terms->all[other].kind == KIND_CHOICE ? terms->all[other].first : other;
+    if (terms->all[one].kind != KIND_CHOICE && one > latest) return prepend_option(terms, one, other);
     const size_t first_option = terms->n_options;
     terms_add_option(terms, one);
     terms_add_option(terms, other);

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <utf8proc.h>
 
+#include "grammar/matcher.h"
 #include "support/matching.h"
 #include "support/vocabularies.h"
 
@@ -134,10 +135,31 @@ static void a_range_holds_exactly_its_characters(void **state) {
     }
 }
 
+/* A mask is computed once for each state, so a long output costs no more for each token than a short one. */
+static void a_longer_output_needs_no_new_state(void **state) {
+    (void)state;
+    static const char gbnf[] =
+        "root ::= value\nvalue ::= \"[\" value (\",\" value)* \"]\" | [0-9]+ | \"'\" [^']* \"'\"";
+    struct grammar_matcher matcher = {0};
+    assert_ok(grammar_matcher_init(&matcher, tiny_vocab(), gbnf, "root"));
+    assert_ok(grammar_matcher_accept(&matcher, TINY_FIRST_BYTE + '[', 0));
+    size_t early_states = 0, early_masks = 0;
+    for (int item = 0; item < 200; item++) {
+        for (const char *c = "['text',[12]],"; *c; c++) {
+            assert_ok(grammar_matcher_mask(&matcher) && grammar_matcher_accept(&matcher, TINY_FIRST_BYTE + *c, 0));
+        }
+        if (item == 2) early_states = matcher.automaton.n_states, early_masks = matcher.automaton.mask_bytes;
+    }
+    assert_int_equal(matcher.automaton.n_states, early_states);
+    assert_int_equal(matcher.automaton.mask_bytes, early_masks);
+    grammar_matcher_free(&matcher);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(masks_are_the_tokens_that_pcre2_could_go_on_with),
         cmocka_unit_test(a_range_holds_exactly_its_characters),
+        cmocka_unit_test(a_longer_output_needs_no_new_state),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
