@@ -7,6 +7,9 @@
 
 #include "generation/kept.h"
 
+/* A long queue would cost every step a system call for each client in it. */
+enum { QUEUE_CHECK_INTERVAL_US = 100000 };
+
 struct reply {
     struct generation *generation; /* NULL once it has ended */
     struct generation_output posted, collected;
@@ -18,6 +21,7 @@ struct order {
     struct reply *replies;
     size_t count, n_unfinished;
     int socket;
+    int64_t next_check_us; /* of the socket, while no reply runs */
     pthread_cond_t news;
     bool has_grown, has_ended_reply; /* since the last wait */
     bool waits_for_tokens, is_abandoned;
@@ -131,17 +135,28 @@ static bool has_news(const struct order *order) {
     return order->has_ended_reply || (order->has_grown && order->waits_for_tokens);
 }
 
-static bool is_unwanted(const struct order *order) {
-    return order->engine->is_stopping || order->is_abandoned ||
-           poll(&(struct pollfd){.fd = order->socket, .events = POLLRDHUP}, 1, 0) > 0;
+static bool is_running(const struct order *order) {
+    for (size_t i = 0; i < order->count; i++) {
+        const struct generation *generation = order->replies[i].generation;
+        if (generation && generation_output(generation)->has_started) return true;
+    }
+    return false;
+}
+
+static bool is_unwanted(struct order *order, int64_t now_us) {
+    if (order->engine->is_stopping || order->is_abandoned) return true;
+    if (now_us < order->next_check_us && !is_running(order)) return false;
+    order->next_check_us = now_us + QUEUE_CHECK_INTERVAL_US;
+    return poll(&(struct pollfd){.fd = order->socket, .events = POLLRDHUP}, 1, 0) > 0;
 }
 
 /* Needs the turn and the mutex. `failure` is that of a step, which ends the replies that took part. */
 static void post_news(struct engine *engine, const struct ggml_error *failure) {
     engine->stats.n_running = engine->stats.n_waiting = 0;
     memset(engine->stats.is_busy, 0, sizeof engine->stats.is_busy);
+    const int64_t now_us = ggml_time_us();
     for (struct order **link = &engine->orders, *order; (order = *link);) {
-        const bool cancels = is_unwanted(order);
+        const bool cancels = is_unwanted(order, now_us);
         for (struct reply *reply = order->replies; reply < order->replies + order->count; reply++) {
             if (reply->generation && cancels) generation_cancel(reply->generation);
             if (reply->generation) post_reply(order, reply, failure);
