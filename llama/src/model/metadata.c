@@ -1,6 +1,7 @@
 #include "model/metadata.h"
 
 #include <inttypes.h>
+#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -37,6 +38,15 @@ bool metadata_override(struct gguf_context *gguf, const struct llama_model_kv_ov
     return gguf_check(gguf);
 }
 
+/* With a point, whatever the host program's locale. */
+static char *real_text(double number) {
+    const locale_t plain = newlocale(LC_ALL_MASK, "C", NULL), outer = uselocale(plain);
+    char *text = ggml_heap_printf("%f", number);
+    uselocale(outer);
+    if (plain) freelocale(plain);
+    return text;
+}
+
 static char *value_text(const struct gguf_context *gguf, int64_t id) {
     const enum gguf_type type = gguf_get_kv_type(gguf, id);
     double number = 0;
@@ -47,7 +57,8 @@ static char *value_text(const struct gguf_context *gguf, int64_t id) {
     case GGUF_TYPE_INT64: return ggml_heap_printf("%" PRId64, gguf_get_val_i64(gguf, id));
     default:
         gguf_number(type, gguf_get_val_data(gguf, id), 0, &number);
-        return ggml_heap_printf(type == GGUF_TYPE_FLOAT32 || type == GGUF_TYPE_FLOAT64 ? "%f" : "%.0f", number);
+        return type == GGUF_TYPE_FLOAT32 || type == GGUF_TYPE_FLOAT64 ? real_text(number)
+                                                                      : ggml_heap_printf("%.0f", number);
     }
 }
 
