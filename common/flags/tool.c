@@ -16,6 +16,9 @@ static const struct flag general_flags[] = {
     {"--version", NULL, "print the version", FIELD(version)},
     {"--completion-bash", NULL, "print a completion script for bash to source", FIELD(completion)},
     {"-v --verbose --log-verbose", NULL, "print the libraries' whole log", FIELD(verbose)},
+    {"--log-colors", "[on|off|auto]", "no effect: the log is plain", .choices = flag_on_off_auto},
+    {"--log-prefix --log-timestamps", NULL, "no effect: the log is plain", FLAG_IGNORED,
+     .negations = "--no-log-prefix --no-log-timestamps"},
     {"--log-disable", NULL, "print nothing but results and errors", FIELD(quiet)},
 };
 

@@ -4,8 +4,8 @@
 static const struct flag flags[] = {
     {"-cram --cache-ram", "MIB", "RAM for conversations that had to leave the context; -1 is no limit",
      FIELD(cache_ram), FLAG_AT_LEAST(-1), .env = "LLAMA_ARG_CACHE_RAM"},
-    {"-ctxcp --ctx-checkpoints --swa-checkpoints", "N", "no effect: recurrent states have checkpoints anyway",
-     FLAG_IGNORED},
+    {"-ctxcp --ctx-checkpoints --swa-checkpoints -cpent --checkpoint-every-n-tokens", "N",
+     "no effect: recurrent states have checkpoints anyway", FLAG_IGNORED},
 };
 
 struct generator_options generator_options_default(void) {

@@ -23,6 +23,12 @@ static const struct flag flags[] = {
      .negations = "-nr --no-repack", .env = "LLAMA_ARG_REPACK"},
     {"--profile", NULL, "print time, memory rate and multiply-add rate by op", FIELD(profile)},
     {"--list-devices", NULL, "print the devices and the instruction set in use", FIELD(list_devices)},
+    {"--poll --poll-batch", "N", "no effect: idle threads spin briefly, then sleep", FLAG_IGNORED},
+    {"--cpu-strict --cpu-strict-batch", "0|1", "no effect: taskset chooses the cores", FLAG_IGNORED},
+    {"--prio --prio-batch", "N", "no effect: nice sets the priority", FLAG_IGNORED},
+    {"--no-host", NULL, "no effect: weights never lie in a device's host memory", FLAG_IGNORED},
+    {"-dio --direct-io", NULL, "no effect: files are read through the page cache", FLAG_IGNORED,
+     .negations = "-ndio --no-direct-io"},
     REMOTE_FLAGS(struct machine_options),
 };
 

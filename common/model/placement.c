@@ -40,6 +40,8 @@ static const struct flag flags[] = {
      FIELD(devices), .env = "LLAMA_ARG_DEVICE"},
     {"-ts --tensor-split", "X,...", "each device's share of the layers (default: by free memory)", FIELD(shares),
      .env = "LLAMA_ARG_TENSOR_SPLIT"},
+    {"-fit --fit", "[on|off|auto]", "no effect: what -ngl and -c leave open is always fitted",
+     .choices = flag_on_off_auto},
     {"-sm --split-mode", "MODE", "none uses only --main-gpu", FIELD(split_mode), .choices = placement_split_modes,
      .env = "LLAMA_ARG_SPLIT_MODE"},
     {"-mg --main-gpu", "INDEX", "the device for -sm none", FIELD(main_gpu), FLAG_AT_LEAST(-1),

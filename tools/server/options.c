@@ -70,7 +70,9 @@ static const struct flag serving_flags[] = {
     {"--fim-qwen-7b-spec", NULL, "the same with 7B, and 0.5B drafting for it", .apply = use_qwen_7b_drafted},
     {"--fim-qwen-14b-spec", NULL, "the same with 14B", .apply = use_qwen_14b_drafted},
     {"-cb --cont-batching", NULL, "no effect: batching is always continuous", FLAG_IGNORED},
-    {"--cache-reuse", "N", "no effect: common prefixes are always reused", FLAG_IGNORED},
+    {"--cache-prompt --cache-idle-slots", NULL, "no effect: finished sequences always stay for reuse", FLAG_IGNORED},
+    {"--prefill-assistant", NULL, "no effect: an assistant's last message is always continued", FLAG_IGNORED},
+    {"--cache-reuse -sps --slot-prompt-similarity", "N", "no effect: common prefixes are always reused", FLAG_IGNORED},
 };
 
 void server_options_parse(struct server_options *options, int argc, char *const *argv) {

@@ -66,6 +66,7 @@ static void settings_of_speed_change_no_text(void **state) {
     assert_string_equal(output_of(GREEDY("--ignore-eos", "--no-repack")), want);
     assert_string_equal(output_of(GREEDY("--ignore-eos", "--no-mmap", "-t", "3", "-b", "7", "-ub", "2")), want);
     assert_string_equal(output_of(GREEDY("--ignore-eos", "-fa", "on", "-ngl", "0", "--profile")), want);
+    assert_string_equal(output_of(GREEDY("--ignore-eos", "--fit", "on", "--poll", "0", "--no-direct-io")), want);
 }
 
 static void a_seed_repeats_a_sample(void **state) {
