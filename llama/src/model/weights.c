@@ -32,9 +32,9 @@ void weights_release(struct weights *weights) {
     ggml_free(weights->matrices);
     ggml_free(weights->vectors);
     ggml_free(weights->copies);
-    for (struct mapping *mapping = weights->mappings; mapping < weights->mappings + weights->n_mappings; mapping++) {
-        ggml_backend_buffer_free(mapping->buffer);
-        munmap(mapping->address, mapping->size);
+    for (size_t i = 0; i < weights->n_mappings; i++) {
+        ggml_backend_buffer_free(weights->mappings[i].buffer);
+        munmap(weights->mappings[i].address, weights->mappings[i].size);
     }
     free(weights->mappings);
 }

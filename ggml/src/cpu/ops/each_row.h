@@ -16,8 +16,10 @@ static inline struct row_index row_index_of(const struct ggml_tensor *tensor, si
     return (struct row_index){row % tensor->ne[1], matrix % tensor->ne[2], matrix / tensor->ne[2]};
 }
 
+/* An empty operand may have no data, and C11 allows no arithmetic on NULL. */
 static inline void *row_at(const struct ggml_tensor *tensor, struct row_index at) {
-    return (char *)tensor->data + at.i1 * tensor->nb[1] + at.i2 * tensor->nb[2] + at.i3 * tensor->nb[3];
+    const size_t offset = at.i1 * tensor->nb[1] + at.i2 * tensor->nb[2] + at.i3 * tensor->nb[3];
+    return offset ? (char *)tensor->data + offset : tensor->data;
 }
 
 /* The row that stands for `at` when the tensor is repeated. */
