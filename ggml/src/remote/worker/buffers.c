@@ -137,7 +137,8 @@ bool handle_write_cached(struct session *session, const struct request *request)
     memcpy(&digest, request->tail.data, sizeof digest);
     if (!start_transfer(session, request, &tensor)) return false;
     const char *folder = session->worker->cache_dir;
-    char *piece = session->reply.body; /* free until the reply is written */
+    void *piece = session_room(session, request->range.size);
+    if (!piece) return false;
     const uint64_t is_found = folder && cache_load(folder, &digest, piece, request->range.size);
     if (is_found) ggml_backend_tensor_set(&tensor, piece, request->range.offset, request->range.size);
     return transfer_succeeded() && session_reply(session, BYTES_OF(is_found));
@@ -145,15 +146,16 @@ bool handle_write_cached(struct session *session, const struct request *request)
 
 bool handle_read(struct session *session, const struct request *request) {
     struct ggml_tensor tensor;
-    if (!start_transfer(session, request, &tensor)) return false;
-    ggml_backend_tensor_get(&tensor, session->reply.body, request->range.offset, request->range.size);
-    session->reply.header.body_size = request->range.size;
+    void *piece = start_transfer(session, request, &tensor) ? session_room(session, request->range.size) : NULL;
+    if (!piece) return false;
+    ggml_backend_tensor_get(&tensor, piece, request->range.offset, request->range.size);
+    session->body_size = request->range.size;
     return transfer_succeeded();
 }
 
 bool handle_copy(struct session *session, const struct request *request) {
     const struct copy *copy = &request->copy;
-    const struct bytes piece = {session->reply.body, copy->from.size};
-    return handle_read(session, &(struct request){copy->from_buffer, .range = copy->from}) &&
-           handle_write(session, &(struct request){copy->to_buffer, .range = copy->to, .tail = piece});
+    if (!handle_read(session, &(struct request){copy->from_buffer, .range = copy->from})) return false;
+    const struct bytes piece = {session_room(session, copy->from.size), copy->from.size};
+    return handle_write(session, &(struct request){copy->to_buffer, .range = copy->to, .tail = piece});
 }

@@ -21,10 +21,8 @@ struct session {
     LIST_HEAD(, held_plan) plans;
     size_t n_buffers, n_plans;
     struct ggml_error breakage; /* of a request that has no reply */
-    struct {
-        struct header header;
-        char body[MAX_TRANSFER];
-    } reply;
+    char *reply;                /* a header and a body */
+    size_t body_size, reply_capacity;
 };
 
 struct request {
@@ -42,7 +40,9 @@ struct request {
 /* It may leave the body of a reply in the session. */
 typedef bool request_handler(struct session *session, const struct request *request);
 
-/* Returns true. */
+/* Room for the body of a reply, or NULL. A handler may also use it for bytes that it does not send. */
+void *session_room(struct session *session, size_t size);
+
 bool session_reply(struct session *session, struct bytes body);
 
 request_handler handle_alloc_size, handle_new_buffer, handle_free_buffer, handle_clear, handle_fill, handle_write,

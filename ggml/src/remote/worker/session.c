@@ -3,10 +3,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+void *session_room(struct session *session, size_t size) {
+    if (!GGML_RESERVE(session->reply, session->reply_capacity, sizeof(struct header) + size)) return NULL;
+    return session->reply + sizeof(struct header);
+}
+
 bool session_reply(struct session *session, struct bytes body) {
-    memcpy(session->reply.body, body.data, body.size);
-    session->reply.header.body_size = body.size;
-    return true;
+    void *room = session_room(session, body.size);
+    if (room) memcpy(room, body.data, session->body_size = body.size);
+    return room;
 }
 
 static bool handle_offer(struct session *session, const struct request *request) {
@@ -64,34 +69,39 @@ static const struct request_form *parse(struct bytes message, struct request *re
     return form;
 }
 
-static void reply_with_error(struct session *session, enum message_kind kind, const struct ggml_error *error) {
+static struct bytes finish_reply(struct session *session, enum message_kind kind) {
+    const struct header header = {kind, session->body_size, 0};
+    memcpy(session->reply, &header, sizeof header);
+    return (struct bytes){session->reply, sizeof header + session->body_size};
+}
+
+/* A session has room for a failure from its start. */
+static struct bytes reply_with_error(struct session *session, enum message_kind kind, const struct ggml_error *error) {
     struct failure failure = {.kind = error->kind};
     snprintf(failure.message, sizeof failure.message, "%s", error->message);
-    session->reply.header.kind = kind;
     session_reply(session, BYTES_OF(failure));
+    return finish_reply(session, kind);
 }
 
 struct bytes session_handle(struct session *session, struct bytes message) {
     struct request request;
     const struct request_form *form = parse(message, &request);
     const bool expects_reply = form && request_has_reply(form - forms);
-    session->reply.header = (struct header){.kind = REPLY_DONE};
+    session->body_size = 0;
     if (session->breakage.kind == GGML_ERROR_NONE && !(form && form->handle(session, &request))) {
-        if (expects_reply) {
-            reply_with_error(session, REPLY_FAILED, ggml_last_error());
-        } else {
-            session->breakage = *ggml_last_error();
-        }
+        if (expects_reply) return reply_with_error(session, REPLY_FAILED, ggml_last_error());
+        session->breakage = *ggml_last_error();
     }
     if (form && !expects_reply) return (struct bytes){0};
-    if (session->breakage.kind != GGML_ERROR_NONE) reply_with_error(session, REPLY_BROKEN, &session->breakage);
-    return (struct bytes){&session->reply, sizeof session->reply.header + session->reply.header.body_size};
+    if (session->breakage.kind != GGML_ERROR_NONE) return reply_with_error(session, REPLY_BROKEN, &session->breakage);
+    return finish_reply(session, REPLY_DONE);
 }
 
 struct session *session_new(struct worker *worker) {
-    struct session *session = ggml_heap_alloc(1, sizeof *session);
-    if (session) session->worker = worker;
-    return session;
+    struct session *session = ggml_heap_copy(&(struct session){.worker = worker}, sizeof *session);
+    if (session && session_room(session, sizeof(struct failure))) return session;
+    free(session);
+    return NULL;
 }
 
 void session_free(struct session *session) {
@@ -99,5 +109,6 @@ void session_free(struct session *session) {
     plans_free_using(session, NULL);
     buffers_free_all(session);
     for (size_t i = 0; i < MAX_DEVICES; i++) ggml_backend_free(session->backends[i]);
+    free(session->reply);
     free(session);
 }
