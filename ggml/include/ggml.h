@@ -31,6 +31,7 @@
 #include "ggml/recurrent.h"
 #include "ggml/reductions.h"
 #include "ggml/rpc.h"
+#include "ggml/scans.h"
 #include "ggml/sched.h"
 #include "ggml/tensor.h"
 #include "ggml/types.h"

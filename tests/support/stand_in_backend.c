@@ -94,6 +94,7 @@ static void *create_plan(ggml_backend_t backend, const struct ggml_cgraph *graph
     const size_t size = ggml_graph_overhead_custom(graph->n_nodes, false);
     assert_ok(plan->ctx = ggml_init((struct ggml_init_params){.mem_size = size}));
     plan->graph = ggml_new_graph_custom(plan->ctx, graph->n_nodes, false);
+    plan->graph->marks_all_outputs = true;
     for (int id = 0; id < graph->n_entries; id++) {
         const struct ggml_tensor *tensor = graph->entries[id].tensor;
         plan->tensors[id] = *tensor;

@@ -56,6 +56,33 @@ GGML_API void ggml_backend_event_record(ggml_backend_event_t event, ggml_backend
 GGML_API void ggml_backend_event_synchronize(ggml_backend_event_t event);
 GGML_API void ggml_backend_event_wait(ggml_backend_t backend, ggml_backend_event_t event);
 
+/* Comparing backends */
+
+struct ggml_backend_graph_copy {
+    ggml_backend_buffer_t buffer;
+    struct ggml_context *ctx_allocated;   /* holds the graph, and the tensors that own memory */
+    struct ggml_context *ctx_unallocated; /* holds the views */
+    struct ggml_cgraph *graph;
+};
+
+/* Copies a graph that has its memory, with all values, to `backend`. After a failure every field is NULL. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wshadow" /* in C++ the function hides the struct */
+GGML_API struct ggml_backend_graph_copy ggml_backend_graph_copy(ggml_backend_t backend, struct ggml_cgraph *graph);
+#pragma GCC diagnostic pop
+GGML_API void ggml_backend_graph_copy_free(struct ggml_backend_graph_copy copy);
+
+typedef bool (*ggml_backend_eval_callback)(int node_index, struct ggml_tensor *t1, struct ggml_tensor *t2,
+                                           void *user_data);
+
+/* Computes `graph` on `backend1` and a copy on `backend2`, node by node, and shows `callback` each pair of results
+ * until it returns false. With `test_nodes`, it computes both graphs at once and then shows those nodes.
+ * Returns false if copying or computing failed. */
+GGML_API bool ggml_backend_compare_graph_backend(ggml_backend_t backend1, ggml_backend_t backend2,
+                                                 struct ggml_cgraph *graph, ggml_backend_eval_callback callback,
+                                                 void *user_data, const struct ggml_tensor *const *test_nodes,
+                                                 size_t num_test_nodes);
+
 GGML_END_DECLS
 
 #endif

@@ -46,6 +46,9 @@ GGML_API GGML_NORETURN void ggml_abort(const char *file, int line, const char *f
 #define GGML_ABORT(...) ggml_abort(__FILE__, __LINE__, __VA_ARGS__)
 #define GGML_ASSERT(condition) ((condition) ? (void)0 : GGML_ABORT("assertion failed: %s", #condition))
 
+/* GGML_UNUSED for several variables; the call is never evaluated. */
+#define GGML_UNUSED_VARS(...) (void)sizeof(((int (*)(int, ...))0)(0, __VA_ARGS__))
+
 GGML_END_DECLS
 
 #endif

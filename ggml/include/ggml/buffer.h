@@ -33,7 +33,7 @@ GGML_API ggml_backend_buffer_t ggml_backend_cpu_buffer_from_ptr(void *ptr, size_
 enum ggml_backend_buffer_usage {
     GGML_BACKEND_BUFFER_USAGE_ANY = 0,
     GGML_BACKEND_BUFFER_USAGE_WEIGHTS = 1,
-    GGML_BACKEND_BUFFER_USAGE_COMPUTE = 2,
+    GGML_BACKEND_BUFFER_USAGE_COMPUTE = 2, /* of graph allocators: only inputs and outputs are sure to hold values */
 };
 
 GGML_API void ggml_backend_buffer_free(ggml_backend_buffer_t buffer);
@@ -48,6 +48,8 @@ GGML_API bool ggml_backend_buffer_is_host(ggml_backend_buffer_t buffer);
 GGML_API void ggml_backend_buffer_clear(ggml_backend_buffer_t buffer, uint8_t value);
 GGML_API void ggml_backend_buffer_set_usage(ggml_backend_buffer_t buffer, enum ggml_backend_buffer_usage usage);
 GGML_API enum ggml_backend_buffer_usage ggml_backend_buffer_get_usage(ggml_backend_buffer_t buffer);
+/* Has no effect: no buffer remembers the tensors that were placed in it, so new ones may take their places. */
+GGML_API void ggml_backend_buffer_reset(ggml_backend_buffer_t buffer);
 
 /* Placing tensors by hand; ggml/alloc.h does it for you. */
 

@@ -60,6 +60,14 @@ GGML_API struct ggml_tensor *ggml_get_first_tensor(const struct ggml_context *ct
 GGML_API struct ggml_tensor *ggml_get_next_tensor(const struct ggml_context *ctx, struct ggml_tensor *tensor);
 GGML_API struct ggml_tensor *ggml_get_tensor(struct ggml_context *ctx, const char *name);
 
+/* What a context holds. */
+struct ggml_object;
+enum ggml_object_type { GGML_OBJECT_TYPE_TENSOR, GGML_OBJECT_TYPE_GRAPH, GGML_OBJECT_TYPE_WORK_BUFFER };
+
+/* These log a line with the kind and size of each object. */
+GGML_API void ggml_print_object(const struct ggml_object *obj);
+GGML_API void ggml_print_objects(const struct ggml_context *ctx);
+
 GGML_END_DECLS
 
 #endif

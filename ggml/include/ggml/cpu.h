@@ -45,7 +45,7 @@ enum ggml_sched_priority {
 struct ggml_threadpool_params {
     bool cpumask[GGML_MAX_N_THREADS]; /* where workers may run; all false means anywhere */
     int n_threads;                    /* counts the thread that calls compute */
-    enum ggml_sched_priority prio;    /* only GGML_SCHED_PRIO_NORMAL is supported */
+    enum ggml_sched_priority prio;    /* of the workers; raising it needs privileges, or logs a warning */
     uint32_t poll;                    /* 0 to 100: how long an idle worker spins before it sleeps */
     bool strict_cpu;                  /* gives each worker one CPU of the mask */
     bool paused;                      /* has no effect: workers sleep until there is work */
@@ -98,6 +98,9 @@ GGML_API void ggml_backend_cpu_set_threadpool(ggml_backend_t backend_cpu, ggml_t
 /* The computing thread calls `abort_callback` between ops; true ends the compute with GGML_STATUS_ABORTED. */
 GGML_API void ggml_backend_cpu_set_abort_callback(ggml_backend_t backend_cpu, ggml_abort_callback abort_callback,
                                                   void *abort_callback_data);
+
+/* Has no effect: every kernel gives the bits of the plain one. */
+GGML_API void ggml_backend_cpu_set_use_ref(ggml_backend_t backend_cpu, bool use_ref);
 
 /* Holds weight matrices in the order that the kernels read fastest, at their usual size. Such a tensor may only be the
  * first operand of mul_mat, mul_mat_id and get_rows, whole. ggml_backend_tensor_set and _get see the usual layout;

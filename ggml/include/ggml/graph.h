@@ -23,6 +23,11 @@ GGML_API size_t ggml_graph_overhead_custom(size_t size, bool grads);
  * is full, the graph keeps the error, and allocating or computing it fails. */
 GGML_API void ggml_build_forward_expand(struct ggml_cgraph *cgraph, struct ggml_tensor *tensor);
 
+/* ggml_build_forward_expand for `tensors[idx]`, which it returns. Of the other tensors only the leaves join the graph,
+ * so that the program may write the inputs of every choice. A wrong `idx` leaves its error in the graph. */
+GGML_API struct ggml_tensor *ggml_build_forward_select(struct ggml_cgraph *cgraph, struct ggml_tensor **tensors,
+                                                       int n_tensors, int idx);
+
 /* Appends one node, whose operands must have their values from elsewhere. */
 GGML_API void ggml_graph_add_node(struct ggml_cgraph *cgraph, struct ggml_tensor *tensor);
 

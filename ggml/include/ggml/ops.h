@@ -10,7 +10,7 @@
 
 GGML_BEGIN_DECLS
 
-/* Copies, with any strides. Types convert among F32, F16, BF16 and I32, and between F32 and the quantized types. */
+/* Copies, with any strides. Types convert among F32, F16, BF16, I32 and the quantized types. */
 
 GGML_API struct ggml_tensor *ggml_dup(struct ggml_context *ctx, struct ggml_tensor *a);
 GGML_API struct ggml_tensor *ggml_dup_inplace(struct ggml_context *ctx, struct ggml_tensor *a);
@@ -26,11 +26,13 @@ GGML_API struct ggml_tensor *ggml_cont_3d(struct ggml_context *ctx, struct ggml_
 GGML_API struct ggml_tensor *ggml_cont_4d(struct ggml_context *ctx, struct ggml_tensor *a, int64_t ne0, int64_t ne1,
                                           int64_t ne2, int64_t ne3);
 
-/* `a` and then `b` along dimension `dim`; their other sizes must agree. */
+/* `a` and then `b` along dimension `dim`; their types and other sizes must agree. Quantized rows cannot be
+ * lengthened. */
 GGML_API struct ggml_tensor *ggml_concat(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b,
                                          int dim);
 
-/* Arithmetic on F32, F16 and BF16, with any strides. `b` is repeated to the shape of `a`, whose type the result has. */
+/* Arithmetic on F32, F16 and BF16, with any strides. `b` is repeated to the shape of `a`, whose type the result has.
+ * `a` may also be quantized. */
 
 GGML_API struct ggml_tensor *ggml_add(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b);
 GGML_API struct ggml_tensor *ggml_add_inplace(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b);
@@ -48,7 +50,7 @@ GGML_API struct ggml_tensor *ggml_add_cast(struct ggml_context *ctx, struct ggml
 GGML_API struct ggml_tensor *ggml_add_id(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b,
                                          struct ggml_tensor *ids);
 
-/* a * s + b */
+/* a * s + b. This, ggml_clamp and the rotations below also take F16 and BF16, and keep the type. */
 GGML_API struct ggml_tensor *ggml_scale(struct ggml_context *ctx, struct ggml_tensor *a, float s);
 GGML_API struct ggml_tensor *ggml_scale_inplace(struct ggml_context *ctx, struct ggml_tensor *a, float s);
 GGML_API struct ggml_tensor *ggml_scale_bias(struct ggml_context *ctx, struct ggml_tensor *a, float s, float b);
@@ -82,7 +84,7 @@ GGML_API struct ggml_tensor *ggml_argsort_top_k(struct ggml_context *ctx, struct
 GGML_API struct ggml_tensor *ggml_get_rows(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b);
 
 /* Multiplies each row of `a` {k, m, p, q} with each row of `b` {k, n, p * x, q * y}. Returns {m, n, p * x, q * y};
- * a matrix of `a` serves x (and y) neighbouring matrices of `b`. A `b` of F16 or BF16 is converted first. */
+ * a matrix of `a` serves x (and y) neighbouring matrices of `b`. A `b` that is not F32 is converted first. */
 GGML_API struct ggml_tensor *ggml_mul_mat(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b);
 
 enum ggml_prec { GGML_PREC_DEFAULT = 0, GGML_PREC_F32 = 10 };
@@ -100,6 +102,11 @@ GGML_API struct ggml_tensor *ggml_out_prod(struct ggml_context *ctx, struct ggml
  * (I32) picks. Returns {m, used, n}. */
 GGML_API struct ggml_tensor *ggml_mul_mat_id(struct ggml_context *ctx, struct ggml_tensor *as, struct ggml_tensor *b,
                                              struct ggml_tensor *ids);
+
+/* Solves AX = B if `left`, and otherwise XA = B, for each square matrix of `a` and the matrix of `b` at its place. Only
+ * the lower or the upper triangle of `a` is read; with `uni` its diagonal counts as ones. Returns the shape of `b`. */
+GGML_API struct ggml_tensor *ggml_solve_tri(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b,
+                                            bool left, bool lower, bool uni);
 
 /* Rotary positions */
 

@@ -6,7 +6,7 @@
 
 GGML_BEGIN_DECLS
 
-/* One value: the sum of all. */
+/* One value, of the float type of `a`: the sum of all. */
 GGML_API struct ggml_tensor *ggml_sum(struct ggml_context *ctx, struct ggml_tensor *a);
 /* The mean of each row, as a row of one value. */
 GGML_API struct ggml_tensor *ggml_mean(struct ggml_context *ctx, struct ggml_tensor *a);

@@ -111,6 +111,8 @@ GGML_API void ggml_set_output(struct ggml_tensor *tensor);
 GGML_API const char *ggml_op_desc(const struct ggml_tensor *tensor);
 GGML_API enum ggml_unary_op ggml_get_unary_op(const struct ggml_tensor *tensor);
 GGML_API enum ggml_glu_op ggml_get_glu_op(const struct ggml_tensor *tensor);
+/* A formula such as "x+y" for the ops of arithmetic, and otherwise the op's name. */
+GGML_API const char *ggml_op_symbol(enum ggml_op op);
 
 GGML_API void *ggml_get_data(const struct ggml_tensor *tensor);
 GGML_API float *ggml_get_data_f32(const struct ggml_tensor *tensor);

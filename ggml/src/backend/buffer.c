@@ -76,6 +76,8 @@ void ggml_backend_buffer_clear(ggml_backend_buffer_t buffer, uint8_t value) {
     if (buffer && buffer->size > 0) buffer->vtable->clear(buffer, value);
 }
 
+void ggml_backend_buffer_reset(ggml_backend_buffer_t buffer) { GGML_UNUSED(buffer); }
+
 void ggml_backend_buffer_set_usage(ggml_backend_buffer_t buffer, enum ggml_backend_buffer_usage usage) {
     if (!buffer) return;
     buffer->usage = usage;

@@ -7,9 +7,9 @@
 #include <string.h>
 
 /* Precedes everything in a context's memory. */
-struct object {
+struct ggml_object {
     alignas(GGML_MEM_ALIGN) size_t footprint;
-    bool is_tensor;
+    enum ggml_object_type type;
 };
 
 struct ggml_context {
@@ -64,7 +64,7 @@ void *context_fail(struct ggml_context *ctx) {
     return NULL;
 }
 
-size_t context_footprint(size_t size) { return sizeof(struct object) + GGML_PAD(size, GGML_MEM_ALIGN); }
+size_t context_footprint(size_t size) { return sizeof(struct ggml_object) + GGML_PAD(size, GGML_MEM_ALIGN); }
 
 size_t ggml_tensor_overhead(void) { return context_footprint(PADDED_TENSOR_SIZE); }
 
@@ -80,7 +80,7 @@ void ggml_set_no_alloc(struct ggml_context *ctx, bool no_alloc) {
     if (ctx) ctx->no_alloc = no_alloc;
 }
 
-static void *add_object(struct ggml_context *ctx, size_t size, bool is_tensor) {
+void *context_add_object(struct ggml_context *ctx, size_t size, enum ggml_object_type type) {
     if (!ctx) {
         ggml_set_error(GGML_ERROR_INVALID, "the context is NULL");
         return NULL;
@@ -91,14 +91,14 @@ static void *add_object(struct ggml_context *ctx, size_t size, bool is_tensor) {
                        size, available, ctx->size);
         return NULL;
     }
-    struct object *object = (struct object *)(ctx->memory + ctx->used);
-    *object = (struct object){.footprint = context_footprint(size), .is_tensor = is_tensor};
+    struct ggml_object *object = (struct ggml_object *)(ctx->memory + ctx->used);
+    *object = (struct ggml_object){.footprint = context_footprint(size), .type = type};
     ctx->used += object->footprint;
     return object + 1;
 }
 
 void *ggml_new_buffer(struct ggml_context *ctx, size_t nbytes) {
-    void *bytes = add_object(ctx, nbytes, false);
+    void *bytes = context_add_object(ctx, nbytes, GGML_OBJECT_TYPE_WORK_BUFFER);
     return bytes ? bytes : context_fail(ctx);
 }
 
@@ -118,7 +118,8 @@ static bool attach_view(struct ggml_tensor *view) {
 struct ggml_tensor *context_add_tensor(struct ggml_context *ctx, struct ggml_tensor draft) {
     if (!(draft.view_src ? attach_view(&draft) : tensor_pack_strides(&draft))) return NULL;
     const bool holds_data = !draft.view_src && !ggml_get_no_alloc(ctx);
-    struct ggml_tensor *tensor = add_object(ctx, PADDED_TENSOR_SIZE + (holds_data ? ggml_nbytes(&draft) : 0), true);
+    struct ggml_tensor *tensor =
+        context_add_object(ctx, PADDED_TENSOR_SIZE + (holds_data ? ggml_nbytes(&draft) : 0), GGML_OBJECT_TYPE_TENSOR);
     if (!tensor) return NULL;
     *tensor = draft;
     if (holds_data) tensor->data = (char *)tensor + PADDED_TENSOR_SIZE;
@@ -177,8 +178,8 @@ struct ggml_tensor *ggml_view_tensor(struct ggml_context *ctx, struct ggml_tenso
 
 static struct ggml_tensor *first_tensor_from(const struct ggml_context *ctx, size_t offset) {
     while (offset < ctx->used) {
-        struct object *object = (struct object *)(ctx->memory + offset);
-        if (object->is_tensor) return (struct ggml_tensor *)(object + 1);
+        struct ggml_object *object = (struct ggml_object *)(ctx->memory + offset);
+        if (object->type == GGML_OBJECT_TYPE_TENSOR) return (struct ggml_tensor *)(object + 1);
         offset += object->footprint;
     }
     return NULL;
@@ -190,7 +191,7 @@ struct ggml_tensor *ggml_get_first_tensor(const struct ggml_context *ctx) {
 
 struct ggml_tensor *ggml_get_next_tensor(const struct ggml_context *ctx, struct ggml_tensor *tensor) {
     if (!ctx || !tensor) return NULL;
-    const struct object *object = (const struct object *)tensor - 1;
+    const struct ggml_object *object = (const struct ggml_object *)tensor - 1;
     return first_tensor_from(ctx, (uintptr_t)object - (uintptr_t)ctx->memory + object->footprint);
 }
 
@@ -208,4 +209,19 @@ size_t ggml_get_max_tensor_size(const struct ggml_context *ctx) {
         largest = GGML_MAX(largest, ggml_nbytes(tensor));
     }
     return largest;
+}
+
+void ggml_print_object(const struct ggml_object *obj) {
+    if (!obj) return;
+    const char *kind = obj->type == GGML_OBJECT_TYPE_GRAPH ? "a graph" : "a buffer";
+    ggml_log_line(GGML_LOG_LEVEL_INFO, "%zu bytes: %s", obj->footprint,
+                  obj->type == GGML_OBJECT_TYPE_TENSOR ? TENSOR_TEXT((const struct ggml_tensor *)(obj + 1)) : kind);
+}
+
+void ggml_print_objects(const struct ggml_context *ctx) {
+    for (size_t offset = 0; offset < ggml_used_mem(ctx);) {
+        const struct ggml_object *object = (const struct ggml_object *)(ctx->memory + offset);
+        ggml_print_object(object);
+        offset += object->footprint;
+    }
 }

@@ -15,3 +15,6 @@ void *context_fail(struct ggml_context *ctx);
 
 /* Fails for a tensor that is NULL, without hiding the message of an earlier failure that may have caused it. */
 struct ggml_tensor *context_refuse_null(struct ggml_context *ctx);
+
+/* Room for `size` bytes, or NULL with the error set. */
+void *context_add_object(struct ggml_context *ctx, size_t size, enum ggml_object_type type);

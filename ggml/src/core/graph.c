@@ -31,8 +31,8 @@ struct ggml_cgraph *ggml_new_graph_custom(struct ggml_context *ctx, size_t size,
         ggml_set_error(GGML_ERROR_LIMIT, "a graph of %zu nodes is over the limit of %d", size, GGML_MAX_GRAPH_SIZE);
         return context_fail(ctx);
     }
-    struct ggml_cgraph *graph = ggml_new_buffer(ctx, graph_bytes(size, grads));
-    if (!graph) return NULL;
+    struct ggml_cgraph *graph = context_add_object(ctx, graph_bytes(size, grads), GGML_OBJECT_TYPE_GRAPH);
+    if (!graph) return context_fail(ctx);
     *graph = (struct ggml_cgraph){.size = (int)size, .id_table_size = id_table_size_for(size), .ctx = ctx};
     graph->nodes = (struct ggml_tensor **)(graph + 1);
     graph->leafs = graph->nodes + size;
@@ -71,7 +71,10 @@ int cgraph_use_count(const struct ggml_cgraph *graph, const struct ggml_tensor *
 }
 
 bool cgraph_is_private(const struct ggml_cgraph *graph, const struct ggml_tensor *tensor) {
-    return cgraph_use_count(graph, tensor) == 1 && !(tensor->flags & GGML_TENSOR_FLAG_OUTPUT) && !tensor->view_src;
+    const bool is_scratch =
+        graph->marks_all_outputs || ggml_backend_buffer_get_usage(tensor->buffer) == GGML_BACKEND_BUFFER_USAGE_COMPUTE;
+    return is_scratch && cgraph_use_count(graph, tensor) == 1 && !(tensor->flags & GGML_TENSOR_FLAG_OUTPUT) &&
+           !tensor->view_src;
 }
 
 static bool refuse_growth(const struct ggml_cgraph *graph) {
@@ -136,6 +139,35 @@ void ggml_build_forward_expand(struct ggml_cgraph *cgraph, struct ggml_tensor *t
     if (!tensor && cgraph_check_built(cgraph))
         ggml_set_error(GGML_ERROR_INVALID, "a result added to the graph is NULL");
     cgraph->error = *ggml_last_error();
+}
+
+static bool add_leaves_of(struct ggml_cgraph *graph, struct ggml_tensor **tensors, int n_tensors) {
+    struct ggml_context *ctx =
+        ggml_init((struct ggml_init_params){.mem_size = ggml_graph_overhead_custom(graph->size, false)});
+    struct ggml_cgraph *all = ctx ? ggml_new_graph_custom(ctx, graph->size, false) : NULL;
+    for (int i = 0; i < n_tensors; i++) ggml_build_forward_expand(all, tensors[i]);
+    bool added = all && cgraph_check_built(all);
+    for (int i = 0; added && i < all->n_nodes; i++) {
+        if (cgraph_id(graph, all->nodes[i]) < 0) all->nodes[i]->flags &= ~GGML_TENSOR_FLAG_COMPUTE;
+    }
+    for (int i = 0; added && i < all->n_leafs; i++)
+        added = all->leafs[i]->view_src || add_with_operands(graph, all->leafs[i]);
+    ggml_free(ctx);
+    return added;
+}
+
+struct ggml_tensor *ggml_build_forward_select(struct ggml_cgraph *cgraph, struct ggml_tensor **tensors, int n_tensors,
+                                              int idx) {
+    if (!cgraph_check_built(cgraph)) return NULL;
+    if (tensors && idx >= 0 && idx < n_tensors) {
+        ggml_build_forward_expand(cgraph, tensors[idx]);
+        if (cgraph_check_built(cgraph) && add_leaves_of(cgraph, tensors, n_tensors)) return tensors[idx];
+    } else {
+        ggml_set_error(GGML_ERROR_INVALID, "a choice among %d tensors cannot take number %d", tensors ? n_tensors : 0,
+                       idx);
+    }
+    cgraph->error = *ggml_last_error();
+    return NULL;
 }
 
 void ggml_graph_add_node(struct ggml_cgraph *cgraph, struct ggml_tensor *tensor) {

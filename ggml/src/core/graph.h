@@ -28,6 +28,8 @@ struct ggml_cgraph {
     size_t id_table_size;
     struct cgraph_gradient *gradients; /* by id; NULL if the graph was made without */
 
+    bool marks_all_outputs; /* set where a graph stands for another, whose buffers it does not know */
+
     const struct ggml_context *ctx;
     struct ggml_error error; /* the first failure to build it */
 };
@@ -39,7 +41,7 @@ int cgraph_id(const struct ggml_cgraph *graph, const struct ggml_tensor *tensor)
 int cgraph_use_count(const struct ggml_cgraph *graph, const struct ggml_tensor *tensor);
 
 /* Whether `tensor` owns its memory, one node reads it and the caller does not, so that a fused kernel need not write
- * it. */
+ * it. The caller may read any tensor whose memory is not a graph allocator's. */
 bool cgraph_is_private(const struct ggml_cgraph *graph, const struct ggml_tensor *tensor);
 
 /* Nodes [first, end) as a graph that shares the arrays and the use counts of the whole. */

@@ -112,3 +112,8 @@ void ggml_backend_cpu_set_abort_callback(ggml_backend_t backend_cpu, ggml_abort_
     settings->abort_callback = abort_callback;
     settings->abort_callback_data = abort_callback_data;
 }
+
+void ggml_backend_cpu_set_use_ref(ggml_backend_t backend_cpu, bool use_ref) {
+    struct ggml_cplan *settings = settings_of(backend_cpu);
+    if (settings) settings->use_ref = use_ref;
+}

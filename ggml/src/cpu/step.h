@@ -41,7 +41,7 @@ step_function run_function, run_l2_norm, run_cumsum, run_argmax, run_sum, run_co
     run_repeat_back, run_region, run_set_rows, run_get_rows_back, run_diag, run_band, run_arange,
     run_timestep_embedding, run_get_rel_pos, run_flash_attn, run_convolution, run_im2col, run_im2col_back, run_pooling,
     run_pooling_back, run_resize, run_custom, run_adamw, run_sgd;
-step_function run_state_conv, run_state_scan;
+step_function run_state_conv, run_state_scan, run_ssm_scan, run_linear_attention, run_delta_net, run_solve_tri;
 
 /* Hands out aligned pieces of work memory. Run it once without a base, to learn the size. */
 struct carver {

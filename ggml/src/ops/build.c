@@ -45,3 +45,25 @@ struct ggml_tensor *op_contiguous(struct ggml_context *ctx, struct ggml_tensor *
 struct ggml_tensor *op_dense_f32(struct ggml_context *ctx, struct ggml_tensor *a) {
     return a && a->type == GGML_TYPE_F32 ? op_contiguous(ctx, a) : ggml_cast(ctx, a, GGML_TYPE_F32);
 }
+
+static bool is_narrow(const struct ggml_tensor *a) {
+    return a && a->type != GGML_TYPE_F32 && ggml_get_type_traits(a->type)->to_float;
+}
+
+struct ggml_tensor *op_widened(struct ggml_context *ctx, struct ggml_tensor *a) {
+    return is_narrow(a) ? ggml_cast(ctx, a, GGML_TYPE_F32) : a;
+}
+
+struct ggml_tensor *op_narrowed(struct ggml_context *ctx, struct ggml_tensor *result, struct ggml_tensor *a,
+                                bool in_place) {
+    if (!is_narrow(a)) return result;
+    return in_place ? ggml_cpy(ctx, result, a) : ggml_cast(ctx, result, a->type);
+}
+
+struct ggml_tensor *op_finish_widened(struct ggml_context *ctx, struct ggml_tensor draft, bool in_place) {
+    struct ggml_tensor *a = draft.src[0];
+    if (!is_narrow(a)) return op_finish_in_place(ctx, draft, in_place);
+    draft.src[0] = op_widened(ctx, a);
+    draft.type = GGML_TYPE_F32;
+    return op_narrowed(ctx, op_finish(ctx, draft), a, in_place);
+}

@@ -7,12 +7,19 @@ bool broadcast_rule(struct ggml_tensor *node) {
                                                     TENSOR_TEXT(b), TENSOR_TEXT(a)));
 }
 
+static struct ggml_tensor *arithmetic(struct ggml_context *ctx, enum ggml_op op, struct ggml_tensor *a,
+                                      struct ggml_tensor *b, bool in_place) {
+    const struct ggml_tensor draft = op_draft(op, a, b, NULL);
+    return ggml_is_quantized(draft.type) ? op_finish_widened(ctx, draft, in_place)
+                                         : op_finish_in_place(ctx, draft, in_place);
+}
+
 #define DEFINE_ARITHMETIC(name, op)                                                                                    \
     struct ggml_tensor *name(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b) {                 \
-        return op_finish(ctx, op_draft(op, a, b, NULL));                                                               \
+        return arithmetic(ctx, op, a, b, false);                                                                       \
     }                                                                                                                  \
     struct ggml_tensor *name##_inplace(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b) {       \
-        return op_finish_in_place(ctx, op_draft(op, a, b, NULL), true);                                                \
+        return arithmetic(ctx, op, a, b, true);                                                                        \
     }
 
 DEFINE_ARITHMETIC(ggml_add, GGML_OP_ADD)
@@ -26,7 +33,7 @@ static struct ggml_tensor *scale(struct ggml_context *ctx, struct ggml_tensor *a
                                  bool in_place) {
     struct ggml_tensor draft = op_draft(GGML_OP_SCALE, a, NULL, NULL);
     OP_SET_PARAMS(&draft, scale_params, factor, bias);
-    return op_finish_in_place(ctx, draft, in_place);
+    return op_finish_widened(ctx, draft, in_place);
 }
 
 struct ggml_tensor *ggml_scale(struct ggml_context *ctx, struct ggml_tensor *a, float s) {
@@ -55,7 +62,7 @@ bool clamp_rule(struct ggml_tensor *node) {
 struct ggml_tensor *ggml_clamp(struct ggml_context *ctx, struct ggml_tensor *a, float min, float max) {
     struct ggml_tensor draft = op_draft(GGML_OP_CLAMP, a, NULL, NULL);
     OP_SET_PARAMS(&draft, clamp_params, min, max);
-    return op_finish_in_place(ctx, draft, true);
+    return op_finish_widened(ctx, draft, true);
 }
 
 struct ggml_tensor *ggml_add_cast(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b,

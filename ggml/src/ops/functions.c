@@ -66,7 +66,7 @@ static struct ggml_tensor *function_of(struct ggml_context *ctx, enum ggml_op op
                                        bool in_place) {
     struct ggml_tensor draft = op_draft(op, a, NULL, NULL);
     OP_SET_PARAMS(&draft, constant_params, constant);
-    return op_finish_in_place(ctx, draft, in_place);
+    return op_finish_widened(ctx, draft, in_place);
 }
 
 #define DEFINE_FUNCTION(name, op)                                                                                      \
@@ -100,13 +100,14 @@ static float softplus(float x) { return fmaxf(x, 0) + log1pf(expf(-fabsf(x))); }
 
 struct ggml_tensor *ggml_xielu(struct ggml_context *ctx, struct ggml_tensor *a, float alpha_n, float alpha_p,
                                float beta, float eps) {
-    struct ggml_tensor *above = ggml_scale(ctx, ggml_sqr(ctx, ggml_relu(ctx, a)), softplus(alpha_p));
+    struct ggml_tensor *x = op_widened(ctx, a);
+    struct ggml_tensor *above = ggml_scale(ctx, ggml_sqr(ctx, ggml_relu(ctx, x)), softplus(alpha_p));
     /* What exceeds eps is taken off, because a clamp would have no gradient. */
-    struct ggml_tensor *capped = ggml_sub(ctx, a, ggml_relu(ctx, ggml_scale_bias(ctx, a, 1, -eps)));
-    struct ggml_tensor *below = ggml_sub(ctx, ggml_expm1(ctx, capped), a);
+    struct ggml_tensor *capped = ggml_sub(ctx, x, ggml_relu(ctx, ggml_scale_bias(ctx, x, 1, -eps)));
+    struct ggml_tensor *below = ggml_sub(ctx, ggml_expm1(ctx, capped), x);
     const float gain = beta + softplus(alpha_n);
-    below = ggml_mul(ctx, below, ggml_scale_bias(ctx, ggml_step(ctx, a), -gain, gain));
-    return ggml_add(ctx, ggml_add(ctx, above, below), ggml_scale(ctx, a, beta));
+    below = ggml_mul(ctx, below, ggml_scale_bias(ctx, ggml_step(ctx, x), -gain, gain));
+    return op_narrowed(ctx, ggml_add(ctx, ggml_add(ctx, above, below), ggml_scale(ctx, x, beta)), a, false);
 }
 
 bool glu_rule(struct ggml_tensor *node) {
@@ -121,9 +122,9 @@ bool glu_rule(struct ggml_tensor *node) {
 
 static struct ggml_tensor *gated_unit(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b,
                                       enum ggml_glu_op function, bool swapped) {
-    struct ggml_tensor draft = op_draft(GGML_OP_GLU, a, b, NULL);
+    struct ggml_tensor draft = op_draft(GGML_OP_GLU, a, op_widened(ctx, b), NULL);
     OP_SET_PARAMS(&draft, glu_params, function, swapped);
-    return op_finish(ctx, draft);
+    return op_finish_widened(ctx, draft, false);
 }
 
 struct ggml_tensor *ggml_glu(struct ggml_context *ctx, struct ggml_tensor *a, enum ggml_glu_op op, bool swapped) {

@@ -83,7 +83,7 @@ enum {
     ATTN_SRC_POSITION_BIASES,
 };
 
-/* FILL's value and LEAKY_RELU's slope */
+/* FILL's value, LEAKY_RELU's slope and GATED_LINEAR_ATTN's scale */
 struct constant_params {
     float value;
 };
@@ -165,6 +165,18 @@ struct scan_params {
     int32_t interleaved, decays_by_row, reads_first;
 };
 
+/* The operands of SSM_SCAN, RWKV_WKV6, GATED_LINEAR_ATTN, RWKV_WKV7 and GATED_DELTA_NET */
+enum { SSM_SRC_STATES, SSM_SRC_X, SSM_SRC_STEPS, SSM_SRC_RATES, SSM_SRC_B, SSM_SRC_C, SSM_SRC_IDS };
+enum { WKV6_SRC_K, WKV6_SRC_V, WKV6_SRC_R, WKV6_SRC_BONUSES, WKV6_SRC_DECAYS };
+enum { GATED_SRC_K, GATED_SRC_V, GATED_SRC_Q, GATED_SRC_DECAYS };
+enum { WKV7_SRC_R, WKV7_SRC_DECAYS, WKV7_SRC_K, WKV7_SRC_V, WKV7_SRC_PROBES, WKV7_SRC_IMPRINTS };
+enum { DELTA_SRC_Q, DELTA_SRC_K, DELTA_SRC_V, DELTA_SRC_GATES, DELTA_SRC_STRENGTHS, DELTA_SRC_STATES };
+
+/* SOLVE_TRI, whose matrix is always on the left */
+struct triangle_params {
+    int32_t is_lower, has_unit_diagonal;
+};
+
 #define DEFINE_PARAMS_GETTER(getter, tag)                                                                              \
     static inline struct tag getter(const struct ggml_tensor *node) {                                                  \
         struct tag params;                                                                                             \
@@ -182,6 +194,7 @@ DEFINE_PARAMS_GETTER(norm_params_of, norm_params)
 DEFINE_PARAMS_GETTER(argsort_params_of, argsort_params)
 DEFINE_PARAMS_GETTER(rope_params_of, rope_params)
 DEFINE_PARAMS_GETTER(scan_params_of, scan_params)
+DEFINE_PARAMS_GETTER(triangle_params_of, triangle_params)
 DEFINE_PARAMS_GETTER(pool_params_of, pool_params)
 DEFINE_PARAMS_GETTER(constant_params_of, constant_params)
 DEFINE_PARAMS_GETTER(score_params_of, score_params)

@@ -93,7 +93,7 @@ bool get_rows_back_rule(struct ggml_tensor *node) {
 struct ggml_tensor *ggml_get_rows_back(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b,
                                        struct ggml_tensor *c) {
     if (!c) return context_refuse_null(ctx);
-    struct ggml_tensor draft = op_draft(GGML_OP_GET_ROWS_BACK, a, b, NULL);
+    struct ggml_tensor draft = op_draft(GGML_OP_GET_ROWS_BACK, op_widened(ctx, a), b, NULL);
     memcpy(draft.ne, c->ne, sizeof draft.ne);
     return op_finish(ctx, draft);
 }

@@ -84,8 +84,8 @@ static struct ggml_tensor rope_draft(enum ggml_op op, struct ggml_tensor *a, str
         float ext_factor, float attn_factor, float beta_fast, float beta_slow) {                                       \
         const struct rope_params params = {                                                                            \
             n_dims, mode, freq_base, freq_scale, ext_factor, .attn_factor = attn_factor};                              \
-        return op_finish_in_place(ctx, rope_draft(op, a, b, c, params, sections, n_ctx_orig, beta_fast, beta_slow),    \
-                                  in_place);                                                                           \
+        return op_finish_widened(ctx, rope_draft(op, a, b, c, params, sections, n_ctx_orig, beta_fast, beta_slow),     \
+                                 in_place);                                                                            \
     }                                                                                                                  \
     struct ggml_tensor *ggml_rope_ext##suffix(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b,  \
                                               struct ggml_tensor *c, int n_dims, int mode, int n_ctx_orig,             \

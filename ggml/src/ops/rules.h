@@ -12,7 +12,7 @@ shape_rule shift_rule, repeat_back_rule, region_rule, set_rows_rule, get_rows_ba
 shape_rule arange_rule, timestep_rule, flash_attn_rule, rel_pos_rule, custom_rule, opt_step_rule;
 shape_rule conv_rule, im2col_rule, im2col_back_rule, pooling_rule, pooling_back_rule, resize_rule;
 shape_rule paged_store_rule, paged_load_rule, paged_attn_rule;
-shape_rule state_conv_rule, state_scan_rule;
+shape_rule state_conv_rule, state_scan_rule, ssm_scan_rule, linear_attention_rule, delta_net_rule, solve_tri_rule;
 
 static inline bool require_type(const struct ggml_tensor *operand, enum ggml_type type) {
     return operand->type == type ||

@@ -84,14 +84,19 @@ static const struct op_info ops[GGML_OP_COUNT] = {
     OP(POOL_2D_BACK,       pooling_back,  2, 0),
     OP(OPT_STEP_ADAMW,     opt_step,      5, 0),
     OP(OPT_STEP_SGD,       opt_step,      3, 0),
+    OP(SOLVE_TRI,          solve_tri,     2, 0),
+    OP(SSM_SCAN,           ssm_scan,      7, 0),
+    OP(GATED_DELTA_NET,    delta_net,     6, 0),
+    OP(RWKV_WKV6,          linear_attention, 6, 0),
+    OP(RWKV_WKV7,          linear_attention, 7, 0),
+    OP(GATED_LINEAR_ATTN,  linear_attention, 5, 0),
 
     /* Made of other ops, or not implemented. */
     NAME_ONLY(NONE), NAME_ONLY(ADD_ID), NAME_ONLY(ADD1), NAME_ONLY(SILU_BACK), NAME_ONLY(RMS_NORM_BACK),
     NAME_ONLY(GROUP_NORM), NAME_ONLY(OUT_PROD), NAME_ONLY(SOFT_MAX_BACK), NAME_ONLY(CONV_TRANSPOSE_1D),
     NAME_ONLY(IM2COL_3D), NAME_ONLY(CONV_3D), NAME_ONLY(CONV_TRANSPOSE_2D), NAME_ONLY(TOP_K),
-    NAME_ONLY(FLASH_ATTN_BACK), NAME_ONLY(SSM_CONV), NAME_ONLY(SSM_SCAN), NAME_ONLY(WIN_PART), NAME_ONLY(WIN_UNPART),
-    NAME_ONLY(ADD_REL_POS), NAME_ONLY(RWKV_WKV6), NAME_ONLY(GATED_LINEAR_ATTN), NAME_ONLY(RWKV_WKV7),
-    NAME_ONLY(SOLVE_TRI), NAME_ONLY(GATED_DELTA_NET), NAME_ONLY(CROSS_ENTROPY_LOSS_BACK),
+    NAME_ONLY(FLASH_ATTN_BACK), NAME_ONLY(SSM_CONV), NAME_ONLY(WIN_PART), NAME_ONLY(WIN_UNPART),
+    NAME_ONLY(ADD_REL_POS), NAME_ONLY(CROSS_ENTROPY_LOSS_BACK),
 };
 
 static const char *const unary_names[GGML_UNARY_OP_COUNT] = {
@@ -110,6 +115,14 @@ static const struct op_info unknown = {.name = "UNKNOWN"};
 const struct op_info *op_info_of(enum ggml_op op) { return (unsigned)op < GGML_OP_COUNT ? &ops[op] : &unknown; }
 
 const char *ggml_op_name(enum ggml_op op) { return op_info_of(op)->name; }
+
+const char *ggml_op_symbol(enum ggml_op op) {
+    static const char *const formulas[GGML_OP_COUNT] = {
+        [GGML_OP_ADD] = "x+y", [GGML_OP_SUB] = "x-y", [GGML_OP_MUL] = "x*y",
+        [GGML_OP_DIV] = "x/y", [GGML_OP_SQR] = "x^2", [GGML_OP_MUL_MAT] = "X*Y",
+    };
+    return (unsigned)op < GGML_OP_COUNT && formulas[op] ? formulas[op] : ggml_op_name(op);
+}
 
 const char *ggml_unary_op_name(enum ggml_unary_op op) {
     return (unsigned)op < GGML_UNARY_OP_COUNT ? unary_names[op] : unknown.name;

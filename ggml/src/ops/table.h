@@ -35,3 +35,10 @@ struct ggml_tensor *op_refuse(struct ggml_context *ctx, enum ggml_op op);
 /* `a` itself if it is contiguous, or contiguous F32, and otherwise such a copy. */
 struct ggml_tensor *op_contiguous(struct ggml_context *ctx, struct ggml_tensor *a);
 struct ggml_tensor *op_dense_f32(struct ggml_context *ctx, struct ggml_tensor *a);
+
+/* For kernels that take only F32. op_widened converts other floats and quantized values, and op_narrowed gives a result
+ * the type of such an `a`, or writes it over `a`. op_finish_widened does both around the op, for src[0]. */
+struct ggml_tensor *op_widened(struct ggml_context *ctx, struct ggml_tensor *a);
+struct ggml_tensor *op_narrowed(struct ggml_context *ctx, struct ggml_tensor *result, struct ggml_tensor *a,
+                                bool in_place);
+struct ggml_tensor *op_finish_widened(struct ggml_context *ctx, struct ggml_tensor draft, bool in_place);

@@ -7,7 +7,7 @@ bool sum_rule(struct ggml_tensor *node) {
 }
 
 struct ggml_tensor *ggml_sum(struct ggml_context *ctx, struct ggml_tensor *a) {
-    return op_finish(ctx, op_draft(GGML_OP_SUM, a, NULL, NULL));
+    return op_finish_widened(ctx, op_draft(GGML_OP_SUM, a, NULL, NULL), false);
 }
 
 bool count_equal_rule(struct ggml_tensor *node) {

@@ -31,8 +31,7 @@ bool mul_mat_rule(struct ggml_tensor *node) {
 }
 
 struct ggml_tensor *ggml_mul_mat(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b) {
-    if (b && (b->type == GGML_TYPE_F16 || b->type == GGML_TYPE_BF16)) b = op_dense_f32(ctx, b);
-    return op_finish(ctx, op_draft(GGML_OP_MUL_MAT, a, b, NULL));
+    return op_finish(ctx, op_draft(GGML_OP_MUL_MAT, a, op_widened(ctx, b), NULL));
 }
 
 void ggml_mul_mat_set_prec(struct ggml_tensor *a, enum ggml_prec prec) {
@@ -77,5 +76,5 @@ bool mul_mat_id_rule(struct ggml_tensor *node) {
 
 struct ggml_tensor *ggml_mul_mat_id(struct ggml_context *ctx, struct ggml_tensor *as, struct ggml_tensor *b,
                                     struct ggml_tensor *ids) {
-    return op_finish(ctx, op_draft(GGML_OP_MUL_MAT_ID, as, b, ids));
+    return op_finish(ctx, op_draft(GGML_OP_MUL_MAT_ID, as, op_widened(ctx, b), ids));
 }

@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "cpu/threads/cores.h"
@@ -155,6 +156,28 @@ static void a_threads_tiles_lie_on_its_node(void **state) {
     }
 }
 
+/* Each of the two tasks waits for the other, so that they run on different threads. */
+static void note_niceness(void *notes, size_t task, void *memory) {
+    (void)memory;
+    atomic_int *niceness = notes;
+    niceness[task] = getpriority(PRIO_PROCESS, 0);
+    while (niceness[1 - task] == INT32_MAX) sched_yield();
+}
+
+static void a_low_priority_reaches_the_workers(void **state) {
+    (void)state;
+    struct ggml_threadpool_params params = ggml_threadpool_params_default(2);
+    params.prio = GGML_SCHED_PRIO_LOW;
+    struct ggml_threadpool *pool = ggml_threadpool_new(&params);
+    atomic_int niceness[] = {INT32_MAX, INT32_MAX};
+    const int own = getpriority(PRIO_PROCESS, 0);
+    pool_acquire(pool, 2);
+    pool_run(pool, 2, note_niceness, niceness);
+    pool_release(pool);
+    assert_int_equal(niceness[0] + niceness[1], own + GGML_MIN(own + 5, 19));
+    ggml_threadpool_free(pool);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_task_runs_once_for_two_callers),
@@ -163,6 +186,7 @@ int main(void) {
         cmocka_unit_test(cores_follow_siblings_affinity_and_quota),
         cmocka_unit_test(strategies_select_their_nodes),
         cmocka_unit_test(a_threads_tiles_lie_on_its_node),
+        cmocka_unit_test(a_low_priority_reaches_the_workers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

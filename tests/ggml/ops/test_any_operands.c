@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { N_OPS = 27, N_ROUNDS = 400 };
+enum { N_OPS = 32, N_ROUNDS = 400 };
 
 static struct ggml_tensor *random_tensor(struct ggml_context *ctx, struct test_rng *rng) {
     static const int64_t sizes[] = {0, 1, 1, 1, 1, 1, 2, 2, 2, 3, 3, 5};
@@ -14,6 +14,10 @@ static struct ggml_tensor *random_tensor(struct ggml_context *ctx, struct test_r
         ggml_new_tensor(ctx, test_random_below(rng, 8) ? GGML_TYPE_F32 : GGML_TYPE_F16, GGML_MAX_DIMS, ne), 1);
     const size_t kind = test_random_below(rng, 16);
     return kind == 0 ? NULL : kind == 1 ? ggml_transpose(ctx, tensor) : tensor;
+}
+
+static struct ggml_tensor *states_for(struct ggml_context *ctx, const struct ggml_tensor *a, int ne1, int ne2) {
+    return ggml_set_zero(ggml_new_tensor_3d(ctx, GGML_TYPE_F32, a ? a->ne[0] * a->ne[0] * a->ne[1] : 1, ne1, ne2));
 }
 
 static struct ggml_tensor *build(struct ggml_context *ctx, int op, struct ggml_tensor *a, struct ggml_tensor *b,
@@ -45,6 +49,12 @@ static struct ggml_tensor *build(struct ggml_context *ctx, int op, struct ggml_t
     case 23: return ggml_sum(ctx, ggml_mean(ctx, a));
     case 24: return ggml_out_prod(ctx, a, b);
     case 25: return ggml_argmax(ctx, a);
+    case 26: return ggml_solve_tri(ctx, a, p[0] ? a : b, p[1] > 0, p[2] > 0, p[3] > 0);
+    case 27: return ggml_concat(ctx, a, p[0] ? a : b, p[1]);
+    case 28: return ggml_gated_linear_attn(ctx, a, a, a, p[0] ? a : b, states_for(ctx, a, p[1], 1), 1);
+    case 29: return ggml_rwkv_wkv7(ctx, a, a, a, a, a, p[0] ? a : b, states_for(ctx, a, p[1], 1));
+    case 30:
+        return ggml_gated_delta_net(ctx, a, p[0] ? a : b, a, a, ggml_sum_rows(ctx, a), states_for(ctx, a, p[1], p[2]));
     default: return ggml_arange(ctx, (float)p[0], (float)p[1], (float)p[2]);
     }
 }

@@ -99,14 +99,15 @@ static void concat_row(const struct step *step, struct row_index at, void *memor
     const struct ggml_tensor *a = step->node->src[0], *b = step->node->src[1];
     const int dim = concat_params_of(step->node).dim;
     size_t i[] = {0, at.i1, at.i2, at.i3};
-    float *out = row_at(step->out, at);
+    const size_t a_size = ggml_row_size(a->type, a->ne[0]), b_size = ggml_row_size(b->type, b->ne[0]);
+    char *out = row_at(step->out, at);
     if (i[dim] < (size_t)a->ne[dim]) {
-        memcpy(out, row_at(a, at), a->ne[0] * sizeof *out);
+        memcpy(out, row_at(a, at), a_size);
         if (dim > 0) return;
-        out += a->ne[0];
+        out += a_size;
     }
     if (dim > 0) i[dim] -= a->ne[dim];
-    if (b->ne[0] > 0) memcpy(out, row_at(b, (struct row_index){i[1], i[2], i[3]}), b->ne[0] * sizeof *out);
+    if (b->ne[0] > 0) memcpy(out, row_at(b, (struct row_index){i[1], i[2], i[3]}), b_size);
 }
 
 bool run_concat(const struct step *step, struct ggml_threadpool *pool) {

@@ -1,9 +1,11 @@
 #include "cpu/threads/pool.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include "backend/host_memory.h"
 #include "cpu/threads/numa.h"
@@ -13,6 +15,7 @@ enum {
     DEFAULT_POLL = 50,
     SPINS_PER_YIELD = 2048, /* about 40 microseconds; yielding lets a thread that shares the core finish its task */
     YIELDS_PER_POLL = 2,
+    NICENESS_PER_PRIORITY = -5,
 };
 
 struct work_memory {
@@ -119,11 +122,20 @@ static bool cpus_of_thread(const struct ggml_threadpool_params *params, int inde
     return n_listed || nodes->count;
 }
 
+/* On Linux, niceness belongs to the thread. */
+static void take_priority(const struct worker *self) {
+    const int change = NICENESS_PER_PRIORITY * self->pool->params.prio;
+    if (change == 0 || setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + change) == 0) return;
+    if (self != &self->pool->workers[1]) return; /* one warning serves the pool */
+    ggml_log_line(GGML_LOG_LEVEL_WARN, "the threads keep their priority: %s", strerror(errno));
+}
+
 static void *work(void *argument) {
     struct worker *self = argument;
     struct ggml_threadpool *pool = self->pool;
     cpu_set_t cpus;
     if (cpus_of_thread(&pool->params, (int)(self - pool->workers), &cpus)) sched_setaffinity(0, sizeof cpus, &cpus);
+    take_priority(self);
 
     for (unsigned seen = 0;;) {
         wait_for_loop(self, seen);
@@ -207,8 +219,8 @@ static bool check_params(const struct ggml_threadpool_params *params) {
         return ggml_set_error(GGML_ERROR_INVALID, "a pool has 1 to %d threads, not %d", GGML_MAX_N_THREADS, n_threads);
     }
     if (params->poll > 100) return ggml_set_error(GGML_ERROR_INVALID, "poll is 0 to 100, not %u", params->poll);
-    return params->prio == GGML_SCHED_PRIO_NORMAL ||
-           ggml_set_error(GGML_ERROR_UNSUPPORTED, "threads can only have the normal priority");
+    return (params->prio >= GGML_SCHED_PRIO_LOW && params->prio <= GGML_SCHED_PRIO_REALTIME) ||
+           ggml_set_error(GGML_ERROR_INVALID, "%d is not a priority", (int)params->prio);
 }
 
 struct ggml_threadpool *ggml_threadpool_new(struct ggml_threadpool_params *params) {

@@ -1,5 +1,6 @@
 /* A driver's graphs, which are checked once and then replayed by handle. */
 #include "backend/interface.h"
+#include "core/graph.h"
 #include "remote/worker/overlap.h"
 #include "remote/worker/rebuild.h"
 #include "remote/worker/requests.h"
@@ -90,6 +91,7 @@ static bool build(const struct session *session, const struct request *request, 
     held->graph = held->ctx ? ggml_new_graph_custom(held->ctx, count, false) : NULL;
     struct ggml_tensor **tensors = held->graph ? ggml_heap_alloc(count, sizeof(struct ggml_tensor *)) : NULL;
     bool ok = tensors;
+    if (ok) held->graph->marks_all_outputs = true;
     for (size_t i = 0; ok && i < count; i++) {
         const struct wire_tensor wire = wire_tensor_at(request, i);
         ok = add_tensor(session, held, &wire, tensors, i);

@@ -56,7 +56,7 @@ struct op_case {
 /* Each list ends with an empty case. */
 extern const struct op_case attention_cases[], elementwise_cases[], layout_cases[], product_cases[], row_cases[],
     arrange_cases[], image_cases[], masked_cases[], training_cases[];
-extern const struct op_case recurrent_cases[];
+extern const struct op_case recurrent_cases[], scan_cases[];
 
 #define MAYBE_UNUSED __attribute__((unused))
 

@@ -1,0 +1,13 @@
+# The programs see only the public headers and the shared library.
+enable_language(CXX)
+file(GLOB programs CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/sources/*.c ${CMAKE_CURRENT_LIST_DIR}/sources/*.cpp)
+add_library(outside-programs INTERFACE)
+foreach(program ${programs})
+  get_filename_component(stem ${program} NAME_WE)
+  add_executable(outside-${stem} ${program})
+  target_link_libraries(outside-${stem} PRIVATE ggml m)
+  set_target_properties(outside-${stem} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  add_dependencies(outside-programs outside-${stem})
+endforeach()
+target_compile_definitions(outside-programs INTERFACE OUTSIDE_DIR="${CMAKE_CURRENT_BINARY_DIR}")
+set(uses outside-programs)
