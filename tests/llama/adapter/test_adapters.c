@@ -69,6 +69,8 @@ static void an_adapter_of_experts_acts_like_merged_weights(void **state) {
     (void)state;
     const struct tiny_model settings = {.arch = "qwen3moe"};
     const struct tiny_gguf merged = tiny_model_build(&settings), adapter = new_adapter("qwen3moe");
+    gguf_set_val_str(adapter.gguf, "adapter.lora.task_name", "retrieval");
+    gguf_set_val_str(adapter.gguf, "adapter.lora.prompt_prefix", "query: ");
     struct ggml_tensor *base = ggml_get_tensor(merged.tensors, "blk.0.ffn_down_exps.weight");
     const int64_t *ne = base->ne;
     const float *a = add_factor(adapter, "blk.0.ffn_down_exps.weight.lora_a", ne[0], RANK, ne[2])->data;
@@ -87,6 +89,11 @@ static void an_adapter_of_experts_acts_like_merged_weights(void **state) {
     struct llama_adapter_lora *lora = llama_adapter_lora_init(models[1], tiny_gguf_write(adapter, "experts.gguf"));
     assert_ok(llama_set_adapters_lora(got, &lora, 1, (float[]){1}) == 0);
     assert_true(relative_error(run(got), run(want), TINY_N_VOCAB) < 1e-5);
+    char text[16];
+    llama_adapter_meta_val_str(lora, "adapter.lora.task_name", text, sizeof text);
+    assert_string_equal(text, "retrieval");
+    llama_adapter_meta_val_str(lora, "adapter.lora.prompt_prefix", text, sizeof text);
+    assert_string_equal(text, "query: ");
     llama_free(got);
     llama_free(want);
     llama_model_free(models[0]);
