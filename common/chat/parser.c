@@ -188,7 +188,7 @@ bool chat_parser_finish(struct chat_parser *parser) {
     return release(parser, parser->held.size) && (parser->content.after_block || close_gap(&parser->content));
 }
 
-json_t *chat_tool_call_to_json(const struct chat_tool_call *call) {
+static json_t *chat_tool_call_to_json(const struct chat_tool_call *call) {
     return json_pack("{s:s*, s:s, s:{s:s, s:s}}", "id", call->id, "type", "function", "function", "name", call->name,
                      "arguments", call->arguments);
 }

@@ -34,7 +34,6 @@ bool chat_parser_finish(struct chat_parser *parser);
 const struct chat_reply *chat_parser_reply(const struct chat_parser *parser);
 
 /* In the shape of OpenAI's chat API. */
-json_t *chat_tool_call_to_json(const struct chat_tool_call *call);
 
 /* Returns the reply as a new assistant message, to append to the history or to send to a client. */
 json_t *chat_reply_to_message(const struct chat_reply *reply);

@@ -38,17 +38,6 @@ struct sampler *sampler_create(const struct llama_vocab *vocab, int32_t n_ctx, c
     return NULL;
 }
 
-struct sampler *sampler_clone(const struct sampler *sampler) {
-    struct sampler *clone = ggml_heap_copy(sampler, sizeof *sampler);
-    if (!clone) return NULL;
-    clone->guided_logits = NULL;
-    clone->candidates = NULL;
-    clone->chain = llama_sampler_clone(sampler->chain);
-    if (clone->chain) return clone;
-    free(clone);
-    return NULL;
-}
-
 void sampler_free(struct sampler *sampler) {
     if (!sampler) return;
     llama_sampler_free(sampler->chain);
@@ -76,15 +65,6 @@ void sampler_accept_prompt(struct sampler *sampler, const llama_token *tokens, s
         for (size_t i = 0; i < count; i++)
             llama_sampler_accept(llama_sampler_chain_get(sampler->chain, member), tokens[i]);
     }
-}
-
-void sampler_reset(struct sampler *sampler) {
-    llama_sampler_reset(sampler->chain);
-    sampler->candidates = NULL;
-}
-
-void sampler_reset_grammar(struct sampler *sampler) {
-    if (sampler->constrained) llama_sampler_reset(llama_sampler_chain_get(sampler->chain, 0));
 }
 
 uint32_t sampler_seed(const struct sampler *sampler) { return llama_sampler_get_seed(sampler->chain); }

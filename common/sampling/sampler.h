@@ -8,7 +8,6 @@ struct sampler;
 /* `n_ctx` is how far a look-back of -1 reaches. `vocab` must outlive the sampler; `options` need not.
  * Returns NULL if an option is out of range, or if the grammar or schema is unreadable, malformed or unsupported. */
 struct sampler *sampler_create(const struct llama_vocab *vocab, int32_t n_ctx, const struct sampling_options *options);
-struct sampler *sampler_clone(const struct sampler *sampler);
 void sampler_free(struct sampler *sampler);
 
 /* Chooses a token from a row of logits, without accepting it. `guidance_logits` is the row of the negative prompt's
@@ -20,12 +19,6 @@ void sampler_accept(struct sampler *sampler, llama_token token);
 
 /* Reports tokens that were given, not generated: they count for the penalties only. */
 void sampler_accept_prompt(struct sampler *sampler, const llama_token *tokens, size_t count);
-
-/* Returns to the state after sampler_create. */
-void sampler_reset(struct sampler *sampler);
-
-/* Restarts the grammar alone, for the next reply of a conversation. */
-void sampler_reset_grammar(struct sampler *sampler);
 
 /* The seed in use, also when it was drawn. */
 uint32_t sampler_seed(const struct sampler *sampler);

@@ -7,7 +7,8 @@ const char *openai_finish_reason(const struct choice *choice) {
     return choice_calls_tools(choice) ? "tool_calls" : "stop";
 }
 
-json_t *openai_envelope(const struct completion *completion, const char *object, json_t *choices) {
+/* A response or a chunk of the kind `object`. Takes over `choices`. */
+static json_t *openai_envelope(const struct completion *completion, const char *object, json_t *choices) {
     return json_pack("{s:s+, s:s, s:I, s:O, s:s, s:o}", "id", completion->chat.format ? "chatcmpl-" : "cmpl-",
                      completion->id, "object", object, "created", (json_int_t)completion->created, "model",
                      completion->server->name, "system_fingerprint", "cria-" CRIA_VERSION, "choices", choices);

@@ -5,9 +5,6 @@
 
 const char *openai_finish_reason(const struct choice *choice);
 
-/* A response or a chunk of the kind `object`. Takes over `choices`. */
-json_t *openai_envelope(const struct completion *completion, const char *object, json_t *choices);
-
 /* The response, with usage and timings. */
 json_t *openai_whole(struct completion *completion, const char *object,
                      json_t *(*describe)(struct completion *completion, struct choice *choice));

@@ -38,7 +38,7 @@ int32_t page_map_take(struct page_map *map, int32_t n_holders) {
     return page;
 }
 
-void page_map_drop(struct page_map *map, int32_t page) {
+static void page_map_drop(struct page_map *map, int32_t page) {
     assert(map->holders[page] > 0);
     if (--map->holders[page] > 0) return;
     map->n_free++;

@@ -43,7 +43,6 @@ static inline llama_pos page_map_position(const struct page_map *map, const stru
 
 /* Takes the lowest free page, which keeps the committed part of the pools small. One must be free. */
 int32_t page_map_take(struct page_map *map, int32_t n_holders);
-void page_map_drop(struct page_map *map, int32_t page);
 
 /* Keeps a sequence's first `length` tokens, and finds its highest position again. */
 void page_map_truncate(struct page_map *map, struct sequence *sequence, int32_t length);

@@ -15,7 +15,8 @@ ggml_backend_buffer_type_t device_plain_type(ggml_backend_dev_t device) {
     return device ? ggml_backend_dev_buffer_type(device) : ggml_backend_cpu_buffer_type();
 }
 
-int32_t devices_find(const struct device_list *list, ggml_backend_dev_t device) {
+/* The device's index, or -1. */
+static int32_t devices_find(const struct device_list *list, ggml_backend_dev_t device) {
     for (int32_t i = 0; i < list->count; i++) {
         if (list->items[i] == device) return i;
     }

@@ -9,9 +9,6 @@ struct device_list {
     int32_t count;
 };
 
-/* The device's index, or -1. */
-int32_t devices_find(const struct device_list *list, ggml_backend_dev_t device);
-
 /* Skips the CPU, and a device that is listed already. */
 bool devices_add(struct device_list *list, ggml_backend_dev_t device);
 
