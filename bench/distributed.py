@@ -96,21 +96,23 @@ def memory(options: argparse.Namespace) -> None:
         print(f"| {name} | {peak >> 10} | {peak / peaks['One process']:.0%} |")
 
 
-def through_relays(options: argparse.Namespace, sizes: tuple[int, int], delay: float) -> tuple[float, list[int]]:
+def through_relays(
+    options: argparse.Namespace, sizes: tuple[int, int], delay: float, *flags: str
+) -> tuple[float, list[int]]:
     """Returns the rate, and the bytes to and from each of two workers."""
     with workers(2) as pair:
         relays = [Relay(worker.port, delay) for worker in pair]
         command = bench_command(options.model, *sizes, [relay.port for relay in relays])
-        rate = rate_of(shlex.split(options.under) + command)
+        rate = rate_of([*shlex.split(options.under), *command, *flags])
         return rate, [count for relay in relays for count in relay.finish()]
 
 
 def traffic(options: argparse.Namespace) -> None:
-    """Loading cancels out in the difference between a run and one of twice the length."""
+    """Loading cancels out in the difference between a run and one of twice the length. A warm-up would not."""
     print("| Bytes for a token | To worker 1 | From it | To worker 2 | From it |\n" + "|---" * 5 + "|")
     for name, n_prompt, n_generated in [("Generated", 0, options.generated), ("Of a prompt", options.prompt, 0)]:
-        _, short = through_relays(options, (n_prompt, n_generated), 0)
-        _, long = through_relays(options, (2 * n_prompt, 2 * n_generated), 0)
+        _, short = through_relays(options, (n_prompt, n_generated), 0, "--no-warmup")
+        _, long = through_relays(options, (2 * n_prompt, 2 * n_generated), 0, "--no-warmup")
         counts = [f"{(more - less) / (n_prompt + n_generated):,.0f}" for less, more in zip(short, long, strict=True)]
         print(f"| {name} | {' | '.join(counts)} |", flush=True)
     near, _ = through_relays(options, (0, options.generated), 0)
