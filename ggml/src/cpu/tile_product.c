@@ -6,6 +6,7 @@ enum {
     STREAM_DISTANCE = 8192, /* bytes by which the prefetches of one token's product lead its reads */
     CACHED_TOKENS = 64,     /* the inputs of more than these do not stay in the second-level cache */
     INPUT_LEAD = 2,         /* calls by which the prefetches of such inputs lead */
+    WIDENING_TOKENS = 64,   /* from so many on, it pays to take conversions out of the kernel, where they delay FMAs */
 };
 
 void tile_inputs_prepare(const struct input_format *format, const float *values, size_t row_length, char *inputs,
@@ -63,7 +64,9 @@ void tile_multiply(const struct tile_product *tile, struct slab_memory *memory) 
         for (size_t row = 0; row < TILE_ROWS; row += CACHE_LINE / sizeof(float))
             memset(tile->sums + token * tile->sum_stride + row, 0, CACHE_LINE);
     }
-    struct slab_product product = {.weight_stride = tile->layout->unit * TILE_ROWS,
+    const bool widens = tile->widener && tile->n_tokens >= WIDENING_TOKENS;
+    if (widens) kernels = &tile->widener->weights[GGML_TYPE_F32];
+    struct slab_product product = {.weight_stride = (size_t)kernels->unit * TILE_ROWS,
                                    .input_stride = input_stride(&kernels->input, tile->row_length),
                                    .sums = tile->sums,
                                    .sum_stride = tile->sum_stride};
@@ -76,6 +79,9 @@ void tile_multiply(const struct tile_product *tile, struct slab_memory *memory) 
         if (unpacks) {
             kernels->unpack(product.weights, product.count, &memory->unpacked);
             product.weights = &memory->unpacked;
+        } else if (widens) {
+            tile->widener->widen[GGML_TYPE_F16](product.weights, memory->widened, (int64_t)product.count * TILE_ROWS);
+            product.weights = memory->widened;
         }
         slab_multiply(unpacks ? kernels->sweeps : kernels->direct, product, tile->n_tokens);
     }

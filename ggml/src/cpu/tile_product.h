@@ -5,13 +5,17 @@
 
 /* A thread's memory for one slab. */
 struct slab_memory {
-    struct unpacked_slab unpacked;
+    union {
+        struct unpacked_slab unpacked;
+        float widened[TILE_ROWS * SLAB];
+    };
     _Alignas(CACHE_LINE) char packed[TILE_ROWS * SLAB * sizeof(float)];
 };
 
 struct tile_product {
     const struct weight_kernels *kernels;
     const struct tile_layout *layout;
+    const struct cpu_kernels *widener; /* for F16 weights, which many tokens then share as F32; otherwise NULL */
     const char *weights;
     size_t stored_rows; /* 0 for a packed tile; otherwise it is packed on the way, from this many rows */
     size_t row_stride;

@@ -50,8 +50,15 @@ static void settle_tables(struct llama_model *model, struct loader *loader) {
             if (source->device == last->device) loader->n_sources--;
             if (source->device != last->device) model->head.vocabulary.weight = last->tensor;
         }
-        source->is_only_looked_up = model->offload.devices.count > 0 && is_table(source->tensor) &&
-                                    source->tensor != model->head.vocabulary.weight;
+    }
+}
+
+/* Reading a packed row touches a cache line for each value, which shows in a small encoder and beside a GPU. */
+static void mark_lookups(const struct llama_model *model, struct loader *loader) {
+    if (model->offload.devices.count == 0 && !model->arch->is_encoder) return;
+    for (struct weight_source *source = loader->sources; source < loader->sources + loader->n_sources; source++) {
+        source->is_only_looked_up =
+            !source->is_copy && is_table(source->tensor) && source->tensor != model->head.vocabulary.weight;
     }
 }
 
@@ -107,7 +114,10 @@ bool offload_plan(struct llama_model *model, struct loader *loader, const struct
     struct device_list candidates;
     offload->n_ctx = model->shape.n_ctx_train;
     if (!devices_choose(&candidates, params)) return false;
-    if (candidates.count == 0 && !has_overrides) return true;
+    if (candidates.count == 0 && !has_overrides) {
+        mark_lookups(model, loader);
+        return true;
+    }
 
     const bool is_tied = model->head.vocabulary.weight == model->embedding.tokens;
     offload->of_layer = ggml_heap_alloc(model->shape.n_blocks + 1, sizeof(ggml_backend_dev_t));
@@ -118,6 +128,7 @@ bool offload_plan(struct llama_model *model, struct loader *loader, const struct
         !divide(model, &fitting) || !assign_devices(offload, loader))
         return false;
     settle_tables(model, loader);
+    mark_lookups(model, loader);
     if (candidates.count + offload->devices.count > 0) describe(model, loader);
     if (context->n_ctx > 0) offload->n_ctx = model->shape.n_ctx_train;
     return true;

@@ -90,7 +90,7 @@ static bool map_files(struct weights *weights, const struct model_files *files, 
 
 static ggml_backend_buffer_type_t type_for(const struct weight_source *source, bool repacks) {
     if (source->type) return source->type;
-    if (!source->is_matrix || !repacks) return device_plain_type(source->device);
+    if (!source->is_matrix || !repacks || source->is_only_looked_up) return device_plain_type(source->device);
     if (!source->device) return ggml_backend_cpu_packed_buffer_type();
     ggml_backend_buffer_type_t best = *ggml_backend_dev_get_extra_bufts(source->device);
     return best ? best : device_plain_type(source->device);
@@ -124,14 +124,15 @@ static void lock_all(const struct weights *weights, const struct weight_source *
 bool weights_load(struct weights *weights, const struct model_files *files, struct weight_source *sources,
                   size_t n_sources, const struct llama_model_params *params) {
     const bool fits = fits_in_ram(sources, n_sources), may_map = params->use_mmap && can_map(files);
-    bool maps = false, uses_devices = false;
+    bool maps = false, reads_mapping = false, uses_devices = false;
     for (struct weight_source *source = sources; source < sources + n_sources; source++) {
         const bool gains_by_packing = params->use_extra_bufts && fits && !source->is_only_looked_up;
         source->is_mapped = may_map && is_host_matrix(source) && !gains_by_packing;
         maps |= source->is_mapped;
+        reads_mapping |= source->is_mapped && !source->is_only_looked_up;
         uses_devices |= source->device != NULL;
     }
-    if (maps && !map_files(weights, files, fits && !uses_devices && !ggml_is_numa())) return false;
+    if (maps && !map_files(weights, files, reads_mapping && fits && !uses_devices && !ggml_is_numa())) return false;
     for (size_t i = 0; i < n_sources; i++) {
         if (!place(weights, files, &sources[i], params->use_extra_bufts)) return false;
     }

@@ -3,7 +3,10 @@
 #include "cpu/ops/each_row.h"
 #include "cpu/tile_product.h"
 
-enum { BATCH_TOKENS = 512 }; /* a tile's sums for so many stay in the second-level cache */
+enum {
+    BATCH_TOKENS = 512, /* a tile's sums for so many stay in the second-level cache */
+    OUTPUT_LEAD = 8,    /* tokens by which the prefetches of results lead */
+};
 
 struct batch {
     size_t matrix;
@@ -120,6 +123,7 @@ static void multiply(const struct job *job, const struct weights *weights, const
     const struct tile_product product = {
         .kernels = weights->kernels,
         .layout = &weights->layout,
+        .widener = weights->tensor->type == GGML_TYPE_F16 ? job->step->kernels : NULL,
         .weights = tile_address(weights, batch->matrix, tile),
         .stored_rows = weights->is_packed ? 0 : rows_in_tile(weights, tile),
         .row_stride = weights->tensor->nb[1],
@@ -146,6 +150,14 @@ static float *tile_columns(const struct ggml_tensor *tensor, size_t row, size_t 
     return (float *)tensor->data + row * tensor->ne[0] + tile * TILE_ROWS;
 }
 
+/* A tile's results lie a row apart, which is too far for the processor to foresee. */
+static void prefetch_output(const struct job *job, const struct batch *batch, size_t token,
+                            const struct ggml_tensor *tensor, size_t tile) {
+    if (token + OUTPUT_LEAD >= batch->n_tokens) return;
+    const float *columns = tile_columns(tensor, job->tokens[batch->first_token + token + OUTPUT_LEAD].out_row, tile);
+    for (size_t i = 0; i < TILE_ROWS; i += CACHE_LINE / sizeof *columns) __builtin_prefetch(columns + i, 1);
+}
+
 static void multiply_and_add(void *context, size_t task, void *thread_memory) {
     const struct job *job = context;
     struct thread_memory *memory = thread_memory;
@@ -161,6 +173,8 @@ static void multiply_and_add(void *context, size_t task, void *thread_memory) {
     for (size_t i = 0; i < batch->n_tokens; i++) {
         const size_t row = job->tokens[batch->first_token + i].out_row;
         float *out = tile_columns(product->out, row, tile), *sums = memory->sums[0] + i * TILE_ROWS;
+        prefetch_output(job, batch, i, product->out, tile);
+        if (product->addend && !adds_one_row) prefetch_output(job, batch, i, product->addend, tile);
         if (product->addend) {
             job->step->kernels->add(out, sums, tile_columns(product->addend, adds_one_row ? 0 : row, tile), n);
         } else {
@@ -180,6 +194,7 @@ static void multiply_and_gate(void *context, size_t task, void *thread_memory) {
 
     zip_kernel *gated = job->step->kernels->gated[glu_params_of(job->step->glu).function];
     for (size_t i = 0; i < batch->n_tokens; i++) {
+        prefetch_output(job, batch, i, job->step->out, tile);
         gated(tile_columns(job->step->out, job->tokens[batch->first_token + i].out_row, tile),
               memory->sums[0] + i * TILE_ROWS, memory->sums[1] + i * TILE_ROWS, rows_in_tile(gate, tile));
     }
