@@ -5,7 +5,6 @@ Cria has its default batch. llama.cpp has the batch size and kind of attention t
 """
 
 import argparse
-import itertools
 import subprocess
 from pathlib import Path
 from statistics import median
@@ -14,7 +13,7 @@ import engines
 
 DRIVER = "embedding_driver.c"
 OUR_SETTING = (1, 512)
-PEER_SETTINGS = list(itertools.product((0, 1), (128, 256, 512)))
+PEER_SETTINGS = [(0, 128), (0, 256), (1, 128), (1, 256), (1, 512), (1, 1024)]
 
 
 def sentences(path: Path) -> list[str]:
@@ -32,7 +31,7 @@ def main() -> None:
     parser.add_argument("models", nargs="+", type=Path)
     parser.add_argument("--text", type=Path, required=True, help="WikiText-2's test.txt")
     parser.add_argument("-t", "--threads", type=int, default=2)
-    parser.add_argument("-r", "--rounds", type=int, default=3)
+    parser.add_argument("-r", "--rounds", type=int, default=5)
     parser.add_argument("--peer", type=Path, required=True, help="a virtual environment that has llama-cpp-python")
     options = parser.parse_args()
     work = engines.ROOT / "build/bench"
@@ -41,7 +40,7 @@ def main() -> None:
     texts, threads = sentences(options.text), options.threads
     print("| File | Tokens | Cria, s | llama.cpp, s | Its flash attention and batch | Ratio |\n" + "|---" * 6 + "|")
     for model in options.models:
-        best = min((run(peer, model, threads, setting, texts[:100])[0], setting) for setting in PEER_SETTINGS)[1]
+        best = min((run(peer, model, threads, setting, texts[:100])[0], setting) for setting in 2 * PEER_SETTINGS)[1]
         rounds = [
             (run(ours, model, threads, OUR_SETTING, texts), run(peer, model, threads, best, texts))
             for _ in range(options.rounds)

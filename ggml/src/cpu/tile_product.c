@@ -18,7 +18,14 @@ void tile_inputs_prepare(const struct input_format *format, const float *values,
     }
 }
 
-void slab_multiply(const struct multiplier *multipliers, struct slab_product product, size_t n_tokens) {
+static void prefetch_results(struct tile_results *results, size_t n_tokens) {
+    for (size_t token = 0; token < n_tokens; token++, results->first += results->stride) {
+        for (size_t row = 0; row < TILE_ROWS; row += CACHE_LINE / sizeof(float)) prefetch(results->first + row);
+    }
+}
+
+static inline void sweep(const struct multiplier *multipliers, struct slab_product product, size_t n_tokens,
+                         struct tile_results results) {
     if (n_tokens == 0) return;
     const size_t ahead_per_token = GGML_CEIL_DIV(product.ahead_size, n_tokens);
     const bool fetches_inputs = n_tokens > CACHED_TOKENS;
@@ -29,11 +36,16 @@ void slab_multiply(const struct multiplier *multipliers, struct slab_product pro
         for (; kernel->multiply && n_tokens >= step; n_tokens -= step, ahead += share) {
             for (size_t i = 0; fetches_inputs && i < share; i += CACHE_LINE) prefetch(ahead + i);
             product.ahead = fetches_inputs ? (const char *)product.inputs + INPUT_LEAD * inputs_size : ahead;
+            if (fetches_inputs && results.first) prefetch_results(&results, step);
             kernel->multiply(&product);
             product.inputs = (const char *)product.inputs + inputs_size;
             product.sums += step * product.sum_stride;
         }
     }
+}
+
+void slab_multiply(const struct multiplier *multipliers, struct slab_product product, size_t n_tokens) {
+    sweep(multipliers, product, n_tokens, (struct tile_results){0});
 }
 
 /* Points the product at the packed form of the slab that starts at byte `begin` of the rows, and at what follows. */
@@ -83,6 +95,8 @@ void tile_multiply(const struct tile_product *tile, struct slab_memory *memory) 
             tile->widener->widen[GGML_TYPE_F16](product.weights, memory->widened, (int64_t)product.count * TILE_ROWS);
             product.weights = memory->widened;
         }
-        slab_multiply(unpacks ? kernels->sweeps : kernels->direct, product, tile->n_tokens);
+        const bool is_last = (slab + 1) * SLAB >= tile->row_length;
+        sweep(unpacks ? kernels->sweeps : kernels->direct, product, tile->n_tokens,
+              is_last ? tile->results : (struct tile_results){0});
     }
 }

@@ -12,6 +12,12 @@ struct slab_memory {
     _Alignas(CACHE_LINE) char packed[TILE_ROWS * SLAB * sizeof(float)];
 };
 
+/* Where the caller will put a tile's sums. They lie a row apart, which is too far for the processor to foresee. */
+struct tile_results {
+    const float *first; /* optional */
+    size_t stride;      /* floats from one token to the next */
+};
+
 struct tile_product {
     const struct weight_kernels *kernels;
     const struct tile_layout *layout;
@@ -27,6 +33,7 @@ struct tile_product {
     size_t n_tokens;
     float *sums; /* TILE_ROWS are set for each token */
     size_t sum_stride;
+    struct tile_results results;
 };
 
 void tile_multiply(const struct tile_product *tile, struct slab_memory *memory);

@@ -3,10 +3,7 @@
 #include "cpu/ops/each_row.h"
 #include "cpu/tile_product.h"
 
-enum {
-    BATCH_TOKENS = 512, /* a tile's sums for so many stay in the second-level cache */
-    OUTPUT_LEAD = 8,    /* tokens by which the prefetches of results lead */
-};
+enum { BATCH_TOKENS = 512 }; /* a tile's sums for so many stay in the second-level cache */
 
 struct batch {
     size_t matrix;
@@ -118,6 +115,19 @@ static size_t rows_in_tile(const struct weights *weights, size_t tile) {
     return GGML_MIN(TILE_ROWS, weights->tensor->ne[1] - tile * TILE_ROWS);
 }
 
+static float *tile_columns(const struct ggml_tensor *tensor, size_t row, size_t tile) {
+    return (float *)tensor->data + row * tensor->ne[0] + tile * TILE_ROWS;
+}
+
+/* An expert's tokens are scattered, and of a gate nothing is written. */
+static struct tile_results results_of(const struct job *job, const struct weights *weights, const struct batch *batch,
+                                      size_t tile) {
+    const struct step *step = job->step;
+    if (step->node->op != GGML_OP_MUL_MAT || (step->glu && weights == job->weights)) return (struct tile_results){0};
+    const struct ggml_tensor *out = step->glu ? step->out : step->products[weights - job->weights].out;
+    return (struct tile_results){tile_columns(out, batch->first_token, tile), out->ne[0]};
+}
+
 static void multiply(const struct job *job, const struct weights *weights, const struct batch *batch, size_t tile,
                      const char *next_weights, struct slab_memory *memory, float *sums) {
     const struct tile_product product = {
@@ -134,6 +144,7 @@ static void multiply(const struct job *job, const struct weights *weights, const
         .n_tokens = batch->n_tokens,
         .sums = sums,
         .sum_stride = TILE_ROWS,
+        .results = results_of(job, weights, batch, tile),
     };
     tile_multiply(&product, memory);
 }
@@ -144,18 +155,6 @@ static const char *following_tile(const struct job *job, const struct weights *w
     if (tile + 1 < weights->n_tiles) return tile_address(weights, batch->matrix, tile + 1);
     if (batch + 1 < job->batches + job->n_batches) return tile_address(weights, batch[1].matrix, 0);
     return tile_address(weights, batch->matrix, tile);
-}
-
-static float *tile_columns(const struct ggml_tensor *tensor, size_t row, size_t tile) {
-    return (float *)tensor->data + row * tensor->ne[0] + tile * TILE_ROWS;
-}
-
-/* A tile's results lie a row apart, which is too far for the processor to foresee. */
-static void prefetch_output(const struct job *job, const struct batch *batch, size_t token,
-                            const struct ggml_tensor *tensor, size_t tile) {
-    if (token + OUTPUT_LEAD >= batch->n_tokens) return;
-    const float *columns = tile_columns(tensor, job->tokens[batch->first_token + token + OUTPUT_LEAD].out_row, tile);
-    for (size_t i = 0; i < TILE_ROWS; i += CACHE_LINE / sizeof *columns) __builtin_prefetch(columns + i, 1);
 }
 
 static void multiply_and_add(void *context, size_t task, void *thread_memory) {
@@ -173,8 +172,6 @@ static void multiply_and_add(void *context, size_t task, void *thread_memory) {
     for (size_t i = 0; i < batch->n_tokens; i++) {
         const size_t row = job->tokens[batch->first_token + i].out_row;
         float *out = tile_columns(product->out, row, tile), *sums = memory->sums[0] + i * TILE_ROWS;
-        prefetch_output(job, batch, i, product->out, tile);
-        if (product->addend && !adds_one_row) prefetch_output(job, batch, i, product->addend, tile);
         if (product->addend) {
             job->step->kernels->add(out, sums, tile_columns(product->addend, adds_one_row ? 0 : row, tile), n);
         } else {
@@ -194,7 +191,6 @@ static void multiply_and_gate(void *context, size_t task, void *thread_memory) {
 
     zip_kernel *gated = job->step->kernels->gated[glu_params_of(job->step->glu).function];
     for (size_t i = 0; i < batch->n_tokens; i++) {
-        prefetch_output(job, batch, i, job->step->out, tile);
         gated(tile_columns(job->step->out, job->tokens[batch->first_token + i].out_row, tile),
               memory->sums[0] + i * TILE_ROWS, memory->sums[1] + i * TILE_ROWS, rows_in_tile(gate, tile));
     }

@@ -47,6 +47,7 @@ const struct op_case product_cases[] = {
     {OP(mul_mat), {{F32(7, 5)}, {F32(7, 4, 3)}}, {5, 4, 3}},
     {OP(mul_mat), {{F32(1, 3)}, {F32(1, 2)}}, {3, 2}},
     {OP(mul_mat), {{F16(259, 65, 2), WITH_GAPS}, {F32(259, 7, 2), WITH_GAPS}}, {65, 7, 2}},
+    {OP(mul_mat), {{F16(259, 65)}, {F32(259, 67)}}, {65, 67}},
     {OP(mul_mat), {{OF(GGML_TYPE_BF16, 33, 5)}, {F32(33, 3), EXACT}}, {5, 3}},
     {OP(mul_mat_and_add), {{F32(20, 70)}, {F32(20, 3)}, {F32(70)}}, {70, 3}},
     {OP(mul_mat_and_add), {{F32(20, 70)}, {F32(20, 3)}, {F32(70, 3)}}, {70, 3}},
