@@ -150,3 +150,9 @@ double seeded_error(const json_t *fixture, const float *row) {
         want[i] = (float)json_number_value(json_array_get(expected, i));
     return relative_error(row, want, json_array_size(expected));
 }
+
+/* Room for another order of summation, and for llama.cpp's table of GELU in halves. */
+double seeded_tolerance(const json_t *fixture) {
+    const bool follows_peer = json_object_get(fixture, "keys") || json_object_get(fixture, "reference");
+    return follows_peer ? 1e-3 : 5e-5;
+}

@@ -25,5 +25,6 @@ struct llama_adapter_lora *seeded_adapter_load(const json_t *fixture, struct lla
 /* As tiny_context_params, with 512 tokens and an F32 cache. */
 struct llama_context_params seeded_context_params(void);
 
-/* The relative error of `row` against the fixture's. */
+/* The relative error of `row` against the fixture's, and how large it may be in F32. */
 double seeded_error(const json_t *fixture, const float *row);
+double seeded_tolerance(const json_t *fixture);

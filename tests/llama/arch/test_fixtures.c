@@ -6,9 +6,6 @@
 
 enum { MAX_FIXTURES = 256 };
 
-/* Room for another order of summation, and for llama.cpp's table of GELU in halves. */
-static const double TRANSFORMERS_TOLERANCE = 5e-5, PEER_TOLERANCE = 1e-3;
-
 static json_t *tested_architectures;
 
 static const float *last_row(struct llama_context *ctx, const char *kind) {
@@ -67,8 +64,7 @@ static void check_fixture(void **state) {
 
     assert_ok(llama_decode(ctx, llama_batch_get_one(tokens, SEEDED_N_TOKENS)) == 0);
     const double error = seeded_error(fixture, last_row(ctx, kind));
-    const bool follows_peer = json_object_get(fixture, "keys") || json_object_get(fixture, "reference");
-    if (!(error < (follows_peer ? PEER_TOLERANCE : TRANSFORMERS_TOLERANCE))) test_fail("off by %g", error);
+    if (!(error < seeded_tolerance(fixture))) test_fail("off by %g", error);
     if (strcmp(kind, "logits") == 0) {
         check_in_pieces(model, lora, tokens, last_row(ctx, kind));
         check_token_by_token(ctx, tokens);
