@@ -7,6 +7,7 @@ option(CRIA_BUILD_TESTS "Build the test suite (needs cmocka)" OFF)
 option(CRIA_WERROR "Treat compiler warnings as errors" OFF)
 set(CRIA_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
 option(CRIA_FUZZ "Instrument for libFuzzer (needs Clang)" OFF)
+option(CRIA_CUDA_SHIM "Build the CUDA backend for the tests' shim, which runs its kernels on the CPU" OFF)
 
 # Not cache entries, which would also change a project that embeds this one.
 if(NOT DEFINED BUILD_SHARED_LIBS)

@@ -5,6 +5,7 @@ project(cria-cross LANGUAGES C)
 
 set(root ${PROJECT_SOURCE_DIR}/../..)
 include(${root}/ggml/cmake/settings.cmake)
+set(GGML_CUDA OFF)
 set(GGML_RPC OFF)
 set(GGML_VULKAN OFF)
 add_subdirectory(${root}/ggml ggml EXCLUDE_FROM_ALL)

@@ -25,7 +25,8 @@ expect() {
 }
 
 build_project() {
-    cmake -S "$1" -B "$2" -G Ninja --log-level=WARNING --no-warn-unused-cli -DGGML_VULKAN=OFF "${@:3}" >/dev/null
+    cmake -S "$1" -B "$2" -G Ninja --log-level=WARNING --no-warn-unused-cli -DGGML_VULKAN=OFF -DGGML_CUDA=OFF \
+        "${@:3}" >/dev/null
     cmake --build "$2" --parallel "$(nproc)" >"$2/log" || ! cat "$2/log"
 }
 

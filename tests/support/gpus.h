@@ -5,11 +5,15 @@
 
 #include <string.h>
 
+ggml_backend_reg_t cuda_reg(void);
 ggml_backend_reg_t vulkan_reg(void);
 
 /* Registers the backend of this name, and returns it. NULL means that it has no device, or is not in the build. */
 static inline ggml_backend_reg_t test_register_gpu(const char *name) {
     ggml_backend_reg_t reg = NULL;
+#ifdef GGML_HAS_CUDA
+    if (strcmp(name, "CUDA") == 0) reg = cuda_reg();
+#endif
 #ifdef GGML_HAS_VULKAN
     if (strcmp(name, "Vulkan") == 0) reg = vulkan_reg();
 #endif

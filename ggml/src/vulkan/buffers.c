@@ -2,10 +2,7 @@
 
 #include <string.h>
 
-#include "core/tensor.h"
-
-/* Shaders load the blocks of some types 16 bytes at a time. */
-enum { TENSOR_ALIGNMENT = 16 };
+#include "gpu/choices.h"
 
 static struct vulkan_stream *lock_transfers(ggml_backend_buffer_t buffer) {
     struct vulkan_device *device = buffer->type->context;
@@ -24,12 +21,6 @@ struct vulkan_spot vulkan_tensor_spot(const struct ggml_tensor *tensor, size_t o
 }
 
 static void release(ggml_backend_buffer_t buffer) { vulkan_device_release(buffer->type->context, buffer->context); }
-
-static bool init_tensor(ggml_backend_buffer_t buffer, struct ggml_tensor *tensor) {
-    return tensor->view_src || (uintptr_t)tensor->data % TENSOR_ALIGNMENT == 0 ||
-           ggml_set_error(GGML_ERROR_INVALID, "%s must start at a multiple of %d bytes in a %s buffer",
-                          TENSOR_TEXT(tensor), TENSOR_ALIGNMENT, buffer->type->name);
-}
 
 static bool set_tensor(struct ggml_tensor *tensor, const void *data, size_t offset, size_t size) {
     return vulkan_device_upload(tensor->buffer->type->context, data, vulkan_tensor_spot(tensor, offset), size);
@@ -67,7 +58,7 @@ static bool copy_tensor(const struct ggml_tensor *src, struct ggml_tensor *dst) 
 
 static ggml_backend_buffer_t alloc_buffer(ggml_backend_buffer_type_t type, size_t size) {
     static const struct buffer_vtable vtable = {.release = release,
-                                                .init_tensor = init_tensor,
+                                                .init_tensor = gpu_check_tensor_start,
                                                 .set_tensor = set_tensor,
                                                 .get_tensor = get_tensor,
                                                 .memset_tensor = memset_tensor,
@@ -125,6 +116,7 @@ void vulkan_buffer_types_init(struct vulkan_device *device) {
     device->buffer_type = (struct ggml_backend_buffer_type){&on_device,       device->name, &device->device,
                                                             VULKAN_ALIGNMENT, max_size,     .context = device};
     /* Vulkan aligns a mapping to 64 bytes or more. */
-    device->host_buffer_type = (struct ggml_backend_buffer_type){
-        &pinned, device->host_name, &device->device, TENSOR_ALIGNMENT, max_size, .is_host = true, .context = device};
+    device->host_buffer_type =
+        (struct ggml_backend_buffer_type){&pinned,  device->host_name, &device->device,  GPU_TENSOR_ALIGNMENT,
+                                          max_size, .is_host = true,   .context = device};
 }

@@ -5,9 +5,6 @@
 #include "vulkan/backend.h"
 #include "vulkan/buffers.h"
 
-/* From so many tokens on, a product's work outweighs bringing its weights over the bus. */
-enum { MIN_OFFLOADED_TOKENS = 32 };
-
 struct constants {
     struct gpu_codebooks codebooks;
     uint32_t zeros[4];
@@ -87,11 +84,7 @@ static bool supports_buffer_type(ggml_backend_dev_t device, ggml_backend_buffer_
 }
 
 static bool offload_op(ggml_backend_dev_t device, const struct ggml_tensor *node) {
-    const int64_t n_tokens = node->op == GGML_OP_MUL_MAT      ? ggml_nrows(node)
-                             : node->op == GGML_OP_MUL_MAT_ID ? node->ne[2]
-                                                              : 0;
-    return n_tokens >= MIN_OFFLOADED_TOKENS &&
-           own(device)->abilities.properties.deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU;
+    return gpu_is_worth_offloading(node) && own(device)->abilities.properties.deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU;
 }
 
 static const struct device_vtable vtable = {.memory = memory,

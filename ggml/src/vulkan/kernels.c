@@ -92,10 +92,6 @@ struct vulkan_code vulkan_code_of(int kernel) {
     return kernels[kernel].code;
 }
 
-bool vulkan_is_aligned(struct gpu_view view) {
-    return ggml_is_quantized(view.type) || (view.data | view.ne[0] | view.nb[1] | view.nb[2] | view.nb[3]) % 16 == 0;
-}
-
 static void describe_result(const struct gpu_result *result, struct vulkan_variant *variant) {
     variant->n_steps = result->n_steps;
     variant->is_plain = result->to.type == GGML_TYPE_F32;

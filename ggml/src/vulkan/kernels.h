@@ -1,7 +1,7 @@
 /* The shaders, and how a launch becomes a dispatch of one of them. */
 #pragma once
 
-#include "gpu/lowering.h"
+#include "gpu/choices.h"
 #include "vulkan/abilities.h"
 #include "vulkan/constants.h"
 
@@ -47,9 +47,6 @@ struct vulkan_code {
 struct vulkan_dispatch vulkan_dispatch_for(const struct vulkan_abilities *abilities, struct gpu_launch *launch);
 size_t vulkan_args_size(int kernel);
 struct vulkan_code vulkan_code_of(int kernel);
-
-/* Whether the view's rows may be read as `is_aligned` of shaders/weights.glsl says. Quantized ones always may. */
-bool vulkan_is_aligned(struct gpu_view view);
 
 /* The hooks of the gpu_target. Its context is a vulkan_backend. */
 gpu_lower_function vulkan_lower_product, vulkan_lower_convolution, vulkan_lower_attention;

@@ -6,8 +6,7 @@
 enum {
     MAX_VECTOR_TOKENS = 8,  /* with more, a tile is faster than reading the weights again */
     MAX_SHARING_TOKENS = 4, /* so many share one reading of a vector kernel's weights */
-    MIN_TOKENS_PER_EXPERT = 2,
-    MIN_LARGE_TILES = 96, /* fewer would leave a big GPU partly idle */
+    MIN_LARGE_TILES = 96,   /* fewer would leave a big GPU partly idle */
     TILE_ENTRY_SIZE = 16,
 };
 
@@ -36,11 +35,11 @@ static void prepare_inputs(struct gpu_lowering *lowering, struct gpu_product_arg
     struct gpu_launch *launch = form == AS_BYTES ? gpu_add_launch(lowering, VULKAN_TO_BYTES, n_rows * n_groups)
                                                  : gpu_add_launch(lowering, VULKAN_TO_HALVES, n_rows);
     launch->args.product = *args;
-    launch->options[0] = form == AS_BYTES && vulkan_is_aligned(args->inputs);
+    launch->options[0] = form == AS_BYTES && gpu_has_aligned_rows(args->inputs);
 }
 
 static bool is_aligned(const struct gpu_product_args *args, enum form form) {
-    return vulkan_is_aligned(args->weights) && (form != AS_FLOATS || vulkan_is_aligned(args->inputs)) &&
+    return gpu_has_aligned_rows(args->weights) && (form != AS_FLOATS || gpu_has_aligned_rows(args->inputs)) &&
            (ggml_is_quantized(args->weights.type) || args->gate_weights % 16 == 0);
 }
 
@@ -61,14 +60,12 @@ static void add_vector_product(struct gpu_lowering *lowering, struct gpu_product
                                                                              : 128});
 }
 
-/* Returns the most tiles of tokens that there can be. */
-static int64_t sort_by_expert(struct gpu_lowering *lowering, struct gpu_product_args *args, struct tile tile) {
-    const int64_t n_tokens = gpu_value_count(args->ids), n_tiles = n_tokens / tile.tokens + args->weights.ne[2];
-    args->sorted = gpu_scratch(lowering, n_tiles * TILE_ENTRY_SIZE + n_tokens * sizeof(int32_t));
+static void sort_by_expert(struct gpu_lowering *lowering, struct gpu_product_args *args, struct tile tile) {
+    const int64_t n_tiles = gpu_count_token_tiles(args, tile.tokens);
+    args->sorted = gpu_scratch(lowering, n_tiles * TILE_ENTRY_SIZE + gpu_value_count(args->ids) * sizeof(int32_t));
     struct gpu_launch *launch = gpu_add_launch(lowering, VULKAN_SORT_BY_EXPERT, 1);
     launch->args.product = *args;
     launch->options[0] = tile.tokens;
-    return n_tiles;
 }
 
 static void add_tiled_product(struct gpu_lowering *lowering, struct gpu_product_args args, enum form form) {
@@ -78,8 +75,8 @@ static void add_tiled_product(struct gpu_lowering *lowering, struct gpu_product_
     const int64_t n_tokens = gpu_row_count(args.result.to) / n_matrices;
     const struct tile tile = tile_for(n_rows, n_tokens, n_matrices);
     prepare_inputs(lowering, &args, form);
-    const int64_t n_tiles =
-        args.ids.data ? sort_by_expert(lowering, &args, tile) : GGML_CEIL_DIV(n_tokens, tile.tokens) * n_matrices;
+    if (args.ids.data) sort_by_expert(lowering, &args, tile);
+    const int64_t n_tiles = gpu_count_token_tiles(&args, tile.tokens);
 
     struct gpu_launch *launch = gpu_add_launch(lowering, kernels[form], n_tiles * GGML_CEIL_DIV(n_rows, tile.rows));
     launch->args.product = args;
@@ -89,10 +86,8 @@ static void add_tiled_product(struct gpu_lowering *lowering, struct gpu_product_
 }
 
 static bool has_few_tokens(const struct gpu_product_args *args) {
-    const int64_t n_experts = args->weights.ne[2];
     if (!args->ids.data) return args->inputs.ne[1] <= MAX_VECTOR_TOKENS;
-    return args->ids.ne[1] <= MAX_SHARING_TOKENS || gpu_value_count(args->ids) < MIN_TOKENS_PER_EXPERT * n_experts ||
-           n_experts == 0 || n_experts > VULKAN_MAX_EXPERTS;
+    return gpu_experts_have_few_tokens(args) || args->weights.ne[2] > VULKAN_MAX_EXPERTS;
 }
 
 void vulkan_lower_product(struct gpu_lowering *lowering) {
@@ -115,6 +110,6 @@ void vulkan_lower_convolution(struct gpu_lowering *lowering) {
     struct gpu_launch *launch = gpu_add_launch(
         lowering, VULKAN_CONVOLUTION, GGML_CEIL_DIV(n_places, tile.tokens) * GGML_CEIL_DIV(n_filters, tile.rows));
     launch->args.window = args;
-    set_options(launch, (uint32_t[VULKAN_N_OPTIONS + 1]){args.weights.type, vulkan_is_aligned(args.weights),
+    set_options(launch, (uint32_t[VULKAN_N_OPTIONS + 1]){args.weights.type, gpu_has_aligned_rows(args.weights),
                                                          tile.tokens, tile.rows});
 }

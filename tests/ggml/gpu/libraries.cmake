@@ -1,5 +1,5 @@
 if(name STREQUAL "ggml-gpu-lowering")
   file(GLOB parts CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/ggml/src/gpu/*.c)
 else()
-  set(uses ggml-vulkan-internal)
+  set(uses ggml-vulkan-internal ggml-cuda-internal)
 endif()

@@ -1,1 +1,5 @@
-set(uses ggml-vulkan-internal)
+set(uses ggml-vulkan-internal ggml-cuda-internal)
+if(name STREQUAL "ggml-ops-reference" AND TARGET ggml-cuda-internal)
+  add_test(NAME ggml-ops-reference-cuda COMMAND ggml-ops-reference CUDA)
+  set_tests_properties(ggml-ops-reference-cuda PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
+endif()

@@ -1,1 +1,1 @@
-set(uses ggml-vulkan-internal)
+set(uses ggml-vulkan-internal ggml-cuda-internal)

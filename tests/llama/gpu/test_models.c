@@ -76,16 +76,25 @@ static void edit_and_continue(struct llama_model *model, tiny_logits logits[2]) 
     llama_model_free(model);
 }
 
-/* Both sides round inputs and the cache to bytes, and a value near a half may go either way. */
+/* The CPU rounds a product's inputs to bytes, and a device may not. So both are held against the same weights as F32.
+ */
 static void a_quantized_cache_is_edited_as_on_the_cpu(void **state) {
     (void)state;
     const char *path = tiny_model_write(&(struct tiny_model){.type = GGML_TYPE_Q8_0}, "q8_0.gguf");
-    tiny_logits got[2], want[2];
-    edit_and_continue(load(path, ALL_LAYERS), got);
-    edit_and_continue(load(path, 0), want);
+    const char *widened = test_scratch_path("f32.gguf");
+    llama_model_quantize_params params = llama_model_quantize_default_params();
+    params.ftype = LLAMA_FTYPE_ALL_F32;
+    params.allow_requantize = true;
+    assert_ok(llama_model_quantize(path, widened, &params) == 0);
+    tiny_logits on_device[2], on_cpu[2], exact[2];
+    edit_and_continue(load(path, ALL_LAYERS), on_device);
+    edit_and_continue(load(path, 0), on_cpu);
+    edit_and_continue(load(widened, 0), exact);
     for (int i = 0; i < 2; i++) {
-        const double error = relative_error(got[i], want[i], TINY_N_VOCAB);
-        if (!(error < 0.03)) test_fail("sequence %d is off by %g", i, error);
+        const double error = relative_error(on_device[i], exact[i], TINY_N_VOCAB);
+        const double cpu_error = relative_error(on_cpu[i], exact[i], TINY_N_VOCAB);
+        if (!(error < 1.25 * cpu_error))
+            test_fail("sequence %d is off by %g, and on the CPU by %g", i, error, cpu_error);
     }
 }
 

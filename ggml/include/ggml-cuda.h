@@ -1,0 +1,3 @@
+/* A customary name for ggml.h, with the CUDA backend's own functions. */
+#include "ggml.h"
+#include "ggml/cuda.h"

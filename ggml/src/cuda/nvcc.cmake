@@ -1,0 +1,42 @@
+# The kernels for real devices. The runtime is linked in, so the module loads without the toolkit and without a driver.
+
+# Unless told otherwise it serves this machine's GPUs, or if there are none, all.
+set(architectures ${CMAKE_CUDA_ARCHITECTURES})
+if(NOT architectures OR architectures STREQUAL "native")
+  execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader OUTPUT_VARIABLE listed ERROR_QUIET)
+  execute_process(COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} --list-gpu-arch OUTPUT_VARIABLE known)
+  string(REPLACE "." "" listed "${listed}")
+  string(REGEX MATCHALL "[0-9]+" listed "${listed}")
+  set(architectures "")
+  foreach(number ${listed})
+    if(number GREATER_EQUAL 75 AND known MATCHES "compute_${number}\n")
+      list(APPEND architectures ${number})
+    endif()
+  endforeach()
+  list(REMOVE_DUPLICATES architectures)
+endif()
+if(NOT architectures)
+  set(architectures 75 80-virtual 90)
+endif()
+
+# Only an explicit fused multiply-add may fuse, as on the CPU.
+set(compile_kernels ${CUDAToolkit_NVCC_EXECUTABLE} -fmad=false
+  -Xcompiler=-fPIC,-fvisibility=hidden,-fno-exceptions,-fno-threadsafe-statics)
+if(CRIA_WERROR)
+  list(APPEND compile_kernels -Werror=all-warnings)
+endif()
+foreach(architecture ${architectures})
+  if(NOT architecture MATCHES "^([0-9]+)(-real|-virtual)?$" OR CMAKE_MATCH_1 LESS 75)
+    message(FATAL_ERROR "CMAKE_CUDA_ARCHITECTURES has '${architecture}', but takes native, or numbers from 75 on")
+  endif()
+  if(NOT CMAKE_MATCH_2 STREQUAL "-virtual")
+    list(APPEND compile_kernels -gencode=arch=compute_${CMAKE_MATCH_1},code=sm_${CMAKE_MATCH_1})
+  endif()
+  if(NOT CMAKE_MATCH_2 STREQUAL "-real")
+    list(APPEND compile_kernels -gencode=arch=compute_${CMAKE_MATCH_1},code=compute_${CMAKE_MATCH_1})
+  endif()
+endforeach()
+
+get_filename_component(cublas_folder ${CUDA_cublas_LIBRARY} DIRECTORY)
+set(runtime CUDA::cudart_static)
+set(cublas libcublas.so.${CUDAToolkit_VERSION_MAJOR})

@@ -1,0 +1,1 @@
+set(needs ggml-cuda-internal cuda-shim)
