@@ -27,7 +27,8 @@ static const struct scheme schemes[GGML_TYPE_COUNT] = {
     [GGML_TYPE_Q5_K] = {32, EVEN(0, 31), WITH_MINS(63, 2), .reach = {0.009F, 2, 2}, .pack = pack_q5_k},
     [GGML_TYPE_Q4_K] = {32, EVEN(0, 15), WITH_MINS(63, 1), .reach = {0.024F, 1, 2}, .pack = pack_q4_k},
     [GGML_TYPE_Q3_K] = {16, EVEN(-4, 3), MULTIPLES(-32, 31, 1), .reach = {0.08F, 3, 5}, .pack = pack_q3_k},
-    [GGML_TYPE_Q2_K] = {16, EVEN(0, 3), WITH_MINS(15, 1), .reach = {0.1F, 1, 3}, .pack = pack_q2_k},
+    [GGML_TYPE_Q2_K] = {16, EVEN(0, 3), WITH_MINS(15, 1), .reach = {0.1F, 1, 3}, .shrinks_much = true,
+                        .pack = pack_q2_k},
 
     [GGML_TYPE_IQ4_NL] = {32, TABLE(iq4_levels, -127, 113), .reach = {0.045F, 5, 3}, .pack = pack_iq4_nl},
     [GGML_TYPE_IQ4_XS] = {32, TABLE(iq4_levels, -127, 113), MULTIPLES(-32, 31, 1), .reach = {0.045F, 5, 3},

@@ -66,7 +66,8 @@ struct scheme {
     enum offset_kind offset_kind;
 
     struct reach reach;
-    int code_radius; /* how many codes to try on each side of the one nearest to a group's best scale */
+    int code_radius;   /* how many codes to try on each side of the one nearest to a group's best scale */
+    bool shrinks_much; /* large weights need extra care even with importances */
     block_packer *pack;
 };
 

@@ -42,7 +42,7 @@ static void set_costs(struct block_search *block, const float *importance, int64
 }
 
 /* Plain least squares shrinks a block's largest weights, which hurts a model more than their share of the error says.
- * Real importances serve better than this guess, and gain nothing from it. */
+ * Real importances serve better than this guess, and gain from it only where levels are very few. */
 static void stress_large_weights(struct block_search *block) {
     vfloat square_sum = {0};
     for (int i = 0; i < block->size; i++) square_sum = fused(block->values[i], block->values[i], square_sum);
@@ -93,7 +93,7 @@ static void encode_block(struct pass *pass) {
     struct block_search *block = &pass->block;
     struct line ideals[MAX_GROUPS];
     set_costs(block, pass->rows->importance ? pass->rows->importance + pass->column : NULL, 1);
-    if (!pass->rows->importance) stress_large_weights(block);
+    if (!pass->rows->importance || block->rounder->scheme->shrinks_much) stress_large_weights(block);
     fit_block(block, ideals);
     for (int g = 0; g < block->n_groups; g++) FOR_ISA(choose_group_codes)(block, g, &ideals[g]);
     round_block(block);
