@@ -66,8 +66,8 @@ typedef struct cuda_code cuda_code_finder(uint32_t variant);
 
 cuda_code_finder cuda_map, cuda_copy, cuda_shift, cuda_move_rows, cuda_decode_rows, cuda_encode_rows, cuda_norm,
     cuda_soft_max, cuda_sum_rows, cuda_argmax, cuda_argsort, cuda_rope, cuda_state_conv, cuda_state_scan, cuda_im2col,
-    cuda_depthwise, cuda_pool, cuda_resize, cuda_one_token_product, cuda_few_tokens_product, cuda_to_halves,
-    cuda_decode_weights, cuda_finish_product, cuda_sort_by_expert, cuda_tensor_product, cuda_float_product,
-    cuda_convolution, cuda_tensor_attention, cuda_float_attention, cuda_merge_splits;
+    cuda_col2im, cuda_depthwise, cuda_pool, cuda_resize, cuda_one_token_product, cuda_few_tokens_product,
+    cuda_to_halves, cuda_decode_weights, cuda_finish_product, cuda_sort_by_expert, cuda_tensor_product,
+    cuda_float_product, cuda_convolution, cuda_tensor_attention, cuda_float_attention, cuda_merge_splits;
 
 GGML_END_DECLS

@@ -91,6 +91,7 @@ static const struct kernel {
     [GPU_STATE_CONV]          = {cuda_state_conv,         FOR_EACH_BLOCK,  CUDA_THREADS,        for_conv},
     [GPU_STATE_SCAN]          = {cuda_state_scan,         FOR_EACH_THREAD, CUDA_THREADS,        for_scan},
     [GPU_IM2COL]              = {cuda_im2col,             FOR_EACH_THREAD, CUDA_THREADS,        NULL},
+    [GPU_COL2IM]              = {cuda_col2im,             FOR_EACH_THREAD, CUDA_THREADS,        NULL},
     [GPU_DEPTHWISE]           = {cuda_depthwise,          FOR_EACH_THREAD, CUDA_THREADS,        NULL},
     [GPU_POOL]                = {cuda_pool,               FOR_EACH_THREAD, CUDA_THREADS,        NULL},
     [GPU_RESIZE]              = {cuda_resize,             FOR_EACH_THREAD, CUDA_THREADS,        NULL},

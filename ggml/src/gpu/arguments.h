@@ -23,6 +23,7 @@ enum gpu_kernel {
     GPU_STATE_CONV,
     GPU_STATE_SCAN,
     GPU_IM2COL,
+    GPU_COL2IM,
     GPU_DEPTHWISE,
     GPU_POOL,
     GPU_RESIZE,
@@ -190,6 +191,7 @@ struct gpu_state_scan_args {
 /* ---- Images: along one dimension too, they are {width, height, channels, n} ---- */
 
 /* IM2COL     A task is a value of the result {taps * channels, width, height, n}, and there are no weights.
+ * COL2IM     The reverse: `image` has those patches, and a value of the result is the sum of the taps that meet it.
  * DEPTHWISE  A task is a value of the result. Weights are F32, F16 or BF16 {taps, channels}.
  * A backend's own convolution gets weights of any type, {taps * channels of the image, channels of the result}. */
 struct gpu_window_args {

@@ -2,7 +2,9 @@
 #include "gpu/table.h"
 
 struct gpu_window_args gpu_window_args_of(const struct gpu_chain *chain) {
-    const struct ggml_tensor *node = chain->node, *kernel = node->src[0];
+    const struct ggml_tensor *node = chain->node;
+    const bool is_back = node->op == GGML_OP_IM2COL_BACK;
+    const struct ggml_tensor *kernel = node->src[is_back ? 1 : 0];
     const struct window_params params = window_params_of(node);
     const int filter_dim = params.is_2d ? 3 : 2;
     const int64_t n_filters = kernel->ne[filter_dim], filter_size = ggml_nelements(kernel) / n_filters;
@@ -11,7 +13,7 @@ struct gpu_window_args gpu_window_args_of(const struct gpu_chain *chain) {
                     {filter_size, n_filters, 1, 1},
                     {kernel->nb[0], ggml_row_size(kernel->type, filter_size)},
                     .type = kernel->type},
-        .image = gpu_view_of(node->src[1]),
+        .image = gpu_view_of(node->src[is_back ? 0 : 1]),
         .size = {kernel->ne[0], params.is_2d ? kernel->ne[1] : 1},
         .stride = {params.stride[0], params.stride[1]},
         .padding = {params.padding[0], params.padding[1]},
@@ -19,7 +21,7 @@ struct gpu_window_args gpu_window_args_of(const struct gpu_chain *chain) {
         .result = chain->result,
     };
     if (params.is_2d) return args;
-    args.image = gpu_with_unit_dimension(args.image, 1);
+    args.image = gpu_with_unit_dimension(args.image, is_back ? 2 : 1);
     gpu_insert_unit_dimension(&args.result, node->op == GGML_OP_IM2COL ? 2 : 1);
     return args;
 }
@@ -27,6 +29,11 @@ struct gpu_window_args gpu_window_args_of(const struct gpu_chain *chain) {
 void gpu_lower_im2col(struct gpu_lowering *lowering) {
     const struct gpu_chain *chain = gpu_chain_of(lowering);
     gpu_add_launch(lowering, GPU_IM2COL, ggml_nelements(chain->node))->args.window = gpu_window_args_of(chain);
+}
+
+void gpu_lower_col2im(struct gpu_lowering *lowering) {
+    const struct gpu_chain *chain = gpu_chain_of(lowering);
+    gpu_add_launch(lowering, GPU_COL2IM, ggml_nelements(chain->node))->args.window = gpu_window_args_of(chain);
 }
 
 void gpu_lower_depthwise(struct gpu_lowering *lowering) {

@@ -87,6 +87,7 @@ static const struct gpu_op ops[GGML_OP_COUNT] = {
     OP(CONV_2D,        convolution, APART,    NULL),
     OP(CONV_2D_DW,     depthwise,   APART,    accepts_depthwise),
     OP(IM2COL,         im2col,      APART,    NULL),
+    OP(IM2COL_BACK,    col2im,      APART,    NULL),
     OP(POOL_1D,        pooling,     APART,    NULL),
     OP(POOL_2D,        pooling,     APART,    NULL),
     OP(UPSCALE,        resize,      APART,    NULL),

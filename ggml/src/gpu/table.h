@@ -17,8 +17,8 @@ const struct gpu_op *gpu_op_of(const struct ggml_tensor *node);
 gpu_lower_function gpu_lower_map, gpu_lower_copy, gpu_lower_concat, gpu_lower_region, gpu_lower_shift,
     gpu_lower_get_rows, gpu_lower_set_rows, gpu_lower_paged_store, gpu_lower_paged_load, gpu_lower_norm,
     gpu_lower_soft_max, gpu_lower_sum_rows, gpu_lower_sum, gpu_lower_argmax, gpu_lower_argsort, gpu_lower_rope,
-    gpu_lower_state_conv, gpu_lower_state_scan, gpu_lower_im2col, gpu_lower_depthwise, gpu_lower_pooling,
-    gpu_lower_resize;
+    gpu_lower_state_conv, gpu_lower_state_scan, gpu_lower_im2col, gpu_lower_col2im, gpu_lower_depthwise,
+    gpu_lower_pooling, gpu_lower_resize;
 
 /* These call the target's. */
 gpu_lower_function gpu_lower_product, gpu_lower_convolution, gpu_lower_attention;

@@ -54,6 +54,7 @@ static void for_scan(struct gpu_launch *launch) {
     X(GPU_STATE_CONV,         state_conv,      FUSED(state_conv), FOR_EACH_THREAD, SMALL_GROUP, NULL) \
     X(GPU_STATE_SCAN,         state_scan,      PLAIN(state_scan), FOR_EACH_GROUP,  0,           for_scan) \
     X(GPU_IM2COL,             im2col,          FUSED(window),     FOR_EACH_THREAD, USUAL_GROUP, NULL) \
+    X(GPU_COL2IM,             col2im,          FUSED(window),     FOR_EACH_THREAD, USUAL_GROUP, NULL) \
     X(GPU_DEPTHWISE,          depthwise,       FUSED(window),     FOR_EACH_THREAD, USUAL_GROUP, NULL) \
     X(GPU_POOL,               pool,            FUSED(pool),       FOR_EACH_THREAD, USUAL_GROUP, NULL) \
     X(GPU_RESIZE,             resize,          FUSED(resize),     FOR_EACH_THREAD, USUAL_GROUP, NULL) \

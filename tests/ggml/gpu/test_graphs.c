@@ -38,6 +38,24 @@ static struct ggml_tensor *convolution(struct ggml_context *ctx, const struct gr
     return ggml_conv_2d(ctx, kernel, ggml_new_tensor_4d(ctx, GGML_TYPE_F32, n[2], n[2], n[0], 2), 1, 1, 1, 1, 1, 1);
 }
 
+static struct ggml_tensor *filters(struct ggml_context *ctx, enum ggml_type type, int side, int64_t n2, int64_t n3) {
+    return ggml_new_tensor_4d(ctx, type, side, side, n2, n3);
+}
+
+/* Down and up again with a skip, as in a U-Net. Biases and activations are fused, and memory is reused. */
+static struct ggml_tensor *vision_network(struct ggml_context *ctx, const struct graph_case *spec) {
+    const int64_t n_channels = spec->n[0];
+    struct ggml_tensor *x = ggml_new_tensor_4d(ctx, GGML_TYPE_F32, spec->n[1], spec->n[2], 3, 2);
+    x = ggml_conv_2d(ctx, filters(ctx, spec->type, 3, 3, n_channels), x, 1, 1, 1, 1, 1, 1);
+    struct ggml_tensor *skip = ggml_relu(ctx, ggml_add(ctx, x, filters(ctx, GGML_TYPE_F32, 1, n_channels, 1)));
+    x = ggml_pool_2d(ctx, skip, GGML_OP_POOL_MAX, 2, 2, 2, 2, 0, 0);
+    x = ggml_conv_2d_dw_direct(ctx, filters(ctx, spec->type, 3, 1, n_channels), x, 1, 1, 1, 1, 1, 1);
+    x = ggml_silu(ctx, ggml_group_norm(ctx, x, 2, 1e-5F));
+    struct ggml_tensor *learned =
+        ggml_conv_transpose_2d_p0(ctx, filters(ctx, spec->type, 2, n_channels, n_channels), x, 2);
+    return ggml_add(ctx, ggml_add(ctx, learned, skip), ggml_upscale(ctx, x, 2, GGML_SCALE_MODE_BILINEAR));
+}
+
 static struct ggml_tensor *attention(struct ggml_context *ctx, const struct graph_case *spec) {
     const int64_t *n = spec->n;
     return ggml_flash_attn_ext(ctx, ggml_new_tensor_3d(ctx, GGML_TYPE_F32, n[0], n[2], 6),
@@ -63,6 +81,7 @@ static const struct graph_case cases[] = {
     {"product of experts for a token", gated_experts, GGML_TYPE_Q4_0, {64, 7, 1}, F16_TOLERANCE},
     {"product of experts for a prompt", gated_experts, GGML_TYPE_F16, {64, 70, 200}, F16_TOLERANCE},
     {"convolution in large tiles", convolution, GGML_TYPE_F32, {2, 130, 79}, F16_TOLERANCE},
+    {"vision network", vision_network, GGML_TYPE_F32, {6, 14, 10}, F16_TOLERANCE},
     {"attention of the widest heads", attention, GGML_TYPE_F16, {1024, 1024, 3, 70}, F16_TOLERANCE},
     {"attention of a prompt", attention, GGML_TYPE_F16, {64, 64, 50, 200}, F16_TOLERANCE},
     {"attention to a long context", attention, GGML_TYPE_F16, {64, 64, 1, 5000}, F16_TOLERANCE},

@@ -10,6 +10,29 @@ KERNEL(im2col, CUDA_THREADS, gpu_window_args) {
 }
 EXPORT(im2col)
 
+/* Whether the window has a place along `dim` at which `tap` meets `pixel`. */
+INLINED bool find_place(const gpu_window_args &args, int dim, uint32_t pixel, uint32_t tap, uint32_t &place) {
+    const uint32_t padded = pixel + args.padding[dim], reach = tap * args.dilation[dim];
+    place = (padded - reach) / args.stride[dim];
+    return reach <= padded && place * args.stride[dim] == padded - reach && place < args.image.ne[1 + dim];
+}
+
+KERNEL(col2im, CUDA_THREADS, gpu_window_args) {
+    const gpu_window_args &args = launch.args();
+    if (!begin_task(launch)) return;
+    const Index i = value_index(args.result.to, thread_task());
+    float sum = 0;
+    ROLLED for (uint32_t down = 0, x, y; down < (uint32_t)args.size[1]; down++) {
+        if (!find_place(args, 1, i.y, down, y)) continue;
+        ROLLED for (uint32_t across = 0; across < (uint32_t)args.size[0]; across++) {
+            const uint32_t tap = (i.z * args.size[1] + down) * args.size[0] + across;
+            if (find_place(args, 0, i.x, across, x)) sum += f32_at(args.image, {tap, x, y, i.w});
+        }
+    }
+    finish(args.result, i, sum);
+}
+EXPORT(col2im)
+
 KERNEL(depthwise, CUDA_THREADS, gpu_window_args) {
     const gpu_window_args &args = launch.args();
     if (!begin_task(launch)) return;
