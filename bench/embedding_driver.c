@@ -39,7 +39,8 @@ static void add_text(struct llama_batch *batch, const llama_token *tokens, int c
         const int i = batch->n_tokens++;
         batch->token[i] = tokens[position];
         batch->pos[i] = position;
-        batch->n_seq_id[i] = batch->logits[i] = 1;
+        batch->n_seq_id[i] = 1;
+        batch->logits[i] = 1;
         batch->seq_id[i][0] = sequence;
     }
 }

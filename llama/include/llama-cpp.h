@@ -15,6 +15,7 @@
 LLAMA_OWNING_POINTER(llama_model, llama_model_free);
 LLAMA_OWNING_POINTER(llama_context, llama_free);
 LLAMA_OWNING_POINTER(llama_sampler, llama_sampler_free);
+LLAMA_OWNING_POINTER(llama_adapter_lora, llama_adapter_lora_free);
 
 #undef LLAMA_OWNING_POINTER
 

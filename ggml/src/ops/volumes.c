@@ -7,7 +7,7 @@
 struct flattened {
     struct ggml_tensor *kernel; /* {kw, kh, kd * channels, outputs} */
     struct ggml_tensor *images; /* {w, h, kd * channels, depth * n} */
-    int64_t depth;              /* of the result */
+    int64_t depth, n;           /* of the result */
 };
 
 static struct flattened flatten(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b,
@@ -27,8 +27,9 @@ static struct flattened flatten(struct ggml_context *ctx, struct ggml_tensor *a,
         ggml_reshape_4d(ctx, op_contiguous(ctx, b), b->ne[0] * b->ne[1], b->ne[2], n_channels, n);
     struct ggml_tensor *met = ggml_im2col(ctx, column, slices, 1, stride, 0, padding, 1, dilation, true, GGML_TYPE_F32);
     if (!met) return (struct flattened){0};
-    return (struct flattened){
-        kernel, ggml_cont_4d(ctx, ggml_transpose(ctx, met), b->ne[0], b->ne[1], n_slices, met->ne[2] * n), met->ne[2]};
+    return (struct flattened){kernel,
+                              ggml_cont_4d(ctx, ggml_transpose(ctx, met), b->ne[0], b->ne[1], n_slices, met->ne[2] * n),
+                              met->ne[2], n};
 }
 
 struct ggml_tensor *ggml_im2col_3d(struct ggml_context *ctx, struct ggml_tensor *a, struct ggml_tensor *b, int64_t IC,
@@ -43,7 +44,7 @@ struct ggml_tensor *ggml_conv_3d(struct ggml_context *ctx, struct ggml_tensor *a
     const struct flattened flat = flatten(ctx, a, b, IC, s2, p2, d2);
     struct ggml_tensor *images = ggml_conv_2d(ctx, flat.kernel, flat.images, s0, s1, p0, p1, d0, d1);
     if (!images) return NULL;
-    const int64_t *ne = images->ne, n = ne[3] / flat.depth;
+    const int64_t *ne = images->ne, n = flat.n;
     struct ggml_tensor *planes = ggml_reshape_4d(ctx, images, ne[0] * ne[1], ne[2], flat.depth, n);
     return ggml_cont_4d(ctx, ggml_permute(ctx, planes, 0, 2, 1, 3), ne[0], ne[1], flat.depth, ne[2] * n);
 }

@@ -75,7 +75,8 @@ static bool check_position(const struct llama_model *model, llama_seq_id id, int
 
 static bool shares_all_or_none(const struct llama_batch *batch, struct token_sequences own) {
     const struct token_sequences first = batch_sequences(batch, 0);
-    return own.count == first.count && (own.count == 1 || memcmp(own.ids, first.ids, own.count * sizeof *own.ids) == 0);
+    return own.count == first.count &&
+           (own.count == 1 || (first.ids && memcmp(own.ids, first.ids, own.count * sizeof *own.ids) == 0));
 }
 
 /* `last` holds each sequence's highest position so far. A sequence named twice fails as a repeated position. */

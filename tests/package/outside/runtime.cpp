@@ -10,6 +10,7 @@ int main(int argc, char **argv) {
     const gguf_context_ptr file(gguf_init_from_file(argv[1], {true, nullptr}));
     if (!model || gguf_get_n_tensors(file.get()) == 0) return 1;
     const llama_context_ptr ctx(llama_init_from_model(model.get(), llama_context_default_params()));
+    if (llama_adapter_lora_ptr(llama_adapter_lora_init(model.get(), argv[1]))) return 1; // a model is no adapter
     const llama_sampler_ptr sampler(llama_sampler_init_greedy());
     std::vector<llama_token> tokens;
     for (int i = 0; i < 24; i++) tokens.push_back((7 * i + 3) % 64);

@@ -43,5 +43,8 @@ const struct op_case layout_cases[] = {
     {OP(transpose), {{F32(2, 3, 4)}}, {3, 2, 4}},
     {OP(concat), {{F32(5, 3, 2), WITH_GAPS}, {F32(7, 3, 2)}}, {12, 3, 2}},
     {OP(concat), {{F32(5, 3, 2)}, {F32(5, 3, 4), WITH_GAPS}}, {5, 3, 6}, .p = {2}},
+    {OP(concat), {{F16(5, 3, 2), TRANSPOSED}, {F16(7, 3, 2), WITH_GAPS}}, {12, 3, 2}, UNROUNDED},
+    {OP(concat), {{I32(5, 3), .high = 1e9}, {I32(5, 1), .high = 1e9}}, {5, 4}, .p = {1}, UNROUNDED},
+    {OP(concat), {{OF(GGML_TYPE_Q8_0, 32, 3, 2)}, {OF(GGML_TYPE_Q8_0, 32, 1, 2)}}, {32, 4, 2}, .p = {1}, UNROUNDED},
     {0},
 };
