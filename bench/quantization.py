@@ -6,11 +6,11 @@ llama-perplexity scores every file against the F16 model. Results are kept in --
 
 import argparse
 import json
-import re
-import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+
+from programs import divergence, numbers, run
 
 ROOT = Path(__file__).resolve().parent.parent
 OURS = ROOT / "build/bin"
@@ -30,20 +30,6 @@ class Settings:
     chunks: int
     calibration_chunks: int
     threads: int
-
-
-def run(*command: object) -> str:
-    done = subprocess.run([str(word) for word in command], capture_output=True, text=True, errors="replace")
-    if done.returncode:
-        sys.exit(f"error: {command[0]} failed:\n{done.stderr[-2000:]}")
-    return done.stdout + done.stderr
-
-
-def numbers(pattern: str, output: str) -> list[float]:
-    found = re.search(pattern, output)
-    if not found:
-        sys.exit(f"error: nothing matches {pattern!r} in:\n{output[-2000:]}")
-    return [float(group) for group in found.groups()]
 
 
 class Model:
@@ -87,7 +73,7 @@ class Model:
         for name in self.settings.texts:
             flags = ["--kl-divergence", "--kl-divergence-base", self.base(name), *self.threads]
             output = run(OURS / "llama-perplexity", "-m", self.output, *flags)
-            scores[name] = numbers(r"Mean +KLD: +(\S+) ± +(\S+)", output)
+            scores[name] = divergence(output)
         return scores
 
     def measure(self, mixes: list[str]) -> Results:
@@ -138,8 +124,8 @@ def main() -> None:
     parser.add_argument("--wikitext", type=Path, required=True, help="the folder of valid.txt and test.txt")
     parser.add_argument("--code", type=Path, required=True, help="a source file to score on")
     parser.add_argument("--f16-embedding", action="append", default=[], metavar="NAME", help="for this model")
-    parser.add_argument("--chunks", type=int, default=4, help="of 256 tokens, from each scored text")
-    parser.add_argument("--calibration-chunks", type=int, default=8, help="of 512 tokens")
+    parser.add_argument("--chunks", type=int, default=12, help="of 256 tokens, from each scored text")
+    parser.add_argument("--calibration-chunks", type=int, default=32, help="of 512 tokens")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--work", type=Path, default=ROOT / "build/quantization")
     parser.add_argument("--chart", type=Path, default=ROOT / "docs/quantization.png")

@@ -50,10 +50,18 @@ foreach(library ggml llama)
     $<TARGET_FILE:${library}-static> ${PROJECT_SOURCE_DIR}/${library}/include ${PROJECT_SOURCE_DIR}/ggml/include)
 endforeach()
 
+if(BUILD_SHARED_LIBS)
+  add_test(NAME package-interface COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/interface.sh ${PROJECT_BINARY_DIR})
+endif()
+
 # Scripts build these programs. As a target they are known to clang-tidy.
 file(GLOB script_sources ../bench/*.c cross/*.c fuzz/fuzzer.c package/outside/*.c reference/*.c)
 add_library(script-programs OBJECT EXCLUDE_FROM_ALL ${script_sources})
 target_link_libraries(script-programs PRIVATE llama common test-support)
+if(TARGET ggml-cuda-objects)
+  target_sources(script-programs PRIVATE ../bench/cuda/limits.c)
+  target_include_directories(script-programs SYSTEM PRIVATE $<TARGET_PROPERTY:ggml-cuda-objects,INCLUDE_DIRECTORIES>)
+endif()
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
   target_compile_options(script-programs PRIVATE -march=armv8.2-a+dotprod)
 else()
