@@ -8,7 +8,7 @@
 
 #define GGML_OWNING_POINTER(type, release)                                                                             \
     struct type##_deleter {                                                                                            \
-        void operator()(type *object) const { release(object); }                                                       \
+        void operator()(struct type *object) const { release(object); }                                                \
     };                                                                                                                 \
     using type##_ptr = std::unique_ptr<type, type##_deleter>
 

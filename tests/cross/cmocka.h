@@ -15,6 +15,8 @@ struct CMUnitTest {
 #define print_error(...) fprintf(stderr, __VA_ARGS__)
 #define vprint_error(format, args) vfprintf(stderr, format, args)
 #define _fail(file, line) (print_error("%s:%d: failed\n", file, line), exit(1))
+#define skip() _fail(__FILE__, __LINE__) /* there is only the CPU, which lacks no op */
+#define cmocka_set_test_filter(pattern) ((void)(pattern))
 
 #define cmocka_run_group_tests(tests, setup, teardown)                                                                 \
     _cmocka_run_group_tests(#tests, tests, sizeof(tests) / sizeof *(tests), setup, teardown)

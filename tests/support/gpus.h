@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-ggml_backend_reg_t cuda_reg(void);
+ggml_backend_reg_t cuda_reg(void); /* NOLINT(readability-redundant-declaration): in a test of its host code */
 ggml_backend_reg_t vulkan_reg(void);
 
 /* Registers the backend of this name, and returns it. NULL means that it has no device, or is not in the build. */

@@ -90,7 +90,8 @@ void ggml_gallocr_reserve_n_size(ggml_gallocr_t galloc, struct ggml_cgraph *grap
 }
 
 static bool plan_as_reserved(ggml_gallocr_t galloc, const struct ggml_cgraph *graph, struct memory_plan *plan) {
-    if (!galloc || !graph || galloc->arenas.count == 1) return plan_graph(galloc, graph, NULL, NULL, plan);
+    if (!REQUIRE_ARGUMENT(galloc, "allocator") || !REQUIRE_ARGUMENT(graph, "graph")) return false;
+    if (galloc->arenas.count == 1) return plan_graph(galloc, graph, NULL, NULL, plan);
     if (!galloc->chosen || galloc->n_nodes != graph->n_nodes || galloc->n_leafs != graph->n_leafs)
         return ggml_set_error(GGML_ERROR_INVALID, "with several buffers, reserve a graph of this form first");
     return plan_graph(galloc, graph, galloc->chosen, galloc->chosen + galloc->n_nodes, plan);

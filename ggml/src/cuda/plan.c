@@ -41,7 +41,7 @@ void cuda_scratch_release(struct cuda_scratch *scratch) {
 static uint64_t provide_scratch(void *context, size_t size) {
     struct cuda_backend *backend = context;
     const size_t present = backend->scratch ? backend->scratch->size : 0;
-    if (size > present) {
+    if (!backend->scratch || size > present) {
         cuda_scratch_release(backend->scratch);
         backend->scratch = NULL;
         struct cuda_scratch *larger = ggml_heap_alloc(1, sizeof *larger);

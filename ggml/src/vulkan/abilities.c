@@ -54,7 +54,7 @@ static void read_properties(const struct vulkan_abilities *abilities, struct pro
 }
 
 #define FEATURE(part, name)                                                                                            \
-    { #name, offsetof(struct features, part.name) }
+    { #name, offsetof(struct features, part.name) } /* NOLINT(bugprone-macro-parentheses) */
 
 static const struct {
     const char *name;

@@ -17,7 +17,7 @@ struct vulkan_plan {
 static uint64_t provide_scratch(void *context, size_t size) {
     struct vulkan_backend *backend = context;
     const size_t present = backend->scratch ? backend->scratch->size : 0;
-    if (size <= present) return backend->scratch->address;
+    if (backend->scratch && size <= present) return backend->scratch->address;
     struct vulkan_memory *larger =
         vulkan_memory_new(backend->device, GGML_MAX(size, GGML_MAX(2 * present, MIN_SCRATCH_SIZE)), VULKAN_ON_DEVICE);
     if (!larger) return 0;

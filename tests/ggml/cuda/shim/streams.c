@@ -96,7 +96,7 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
     cudaStream_t *link = &streams;
     while (*link != stream) link = &(*link)->next;
     *link = stream->next;
-    free(stream);
+    free(stream); /* NOLINT(clang-analyzer-unix.Malloc): cudaStreamPerThread is not in the list */
     return status;
 }
 

@@ -53,8 +53,8 @@ void write_model(const char *path) {
 }
 
 struct model {
-    ggml_context_ptr ctx;
-    ggml_backend_buffer_ptr buffer;
+    ggml_context_ptr ctx;           // NOLINT(misc-non-private-member-variables-in-classes)
+    ggml_backend_buffer_ptr buffer; // NOLINT(misc-non-private-member-variables-in-classes)
 
     model(const char *path, ggml_backend_t backend) {
         ggml_context *tensors = nullptr;
