@@ -1,5 +1,5 @@
 # The op suite and the stored hashes of logits, for a processor that qemu emulates. Only libc is needed for the target:
-# cmocka.h stands in for cmocka, and most calls to the two text libraries stay unresolved: nothing here tokenizes.
+# cmocka.h stands in for cmocka, and most calls to other libraries stay unresolved: nothing here tokenizes or saves.
 cmake_minimum_required(VERSION 3.21)
 project(cria-cross LANGUAGES C)
 
@@ -22,7 +22,7 @@ target_include_directories(ops PRIVATE ${root}/ggml/src)
 
 file(GLOB_RECURSE runtime ${root}/llama/src/*.c)
 add_executable(hashes ../llama/context/test_logit_hashes.c ../support/decoding.c ../support/tiny_model.c
-  text_libraries.c ${runtime})
+  libraries.c ${runtime})
 target_include_directories(hashes PRIVATE ${root}/llama/include ${root}/llama/src)
 target_compile_options(hashes PRIVATE -O1 -idirafter /usr/include)
 target_link_options(hashes PRIVATE LINKER:--unresolved-symbols=ignore-all)

@@ -1,7 +1,8 @@
-/* The calls to the text libraries that loading and freeing a vocabulary make. */
+/* The calls to other libraries that loading and freeing a model make. */
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 #include <utf8proc.h>
+#include <zlib.h>
 
 void pcre2_code_free(pcre2_code *code) { (void)code; }
 void pcre2_match_data_free(pcre2_match_data *data) { (void)data; }
@@ -13,4 +14,11 @@ utf8proc_ssize_t utf8proc_encode_char(utf8proc_int32_t codepoint, utf8proc_uint8
     if (codepoint < 0x80) return 1;
     dst[1] = 0x80 | (codepoint & 0x3F);
     return 2;
+}
+
+/* Only saved states read the weights' fingerprint. */
+uLong crc32_z(uLong crc, const Bytef *buf, z_size_t len) {
+    (void)buf;
+    (void)len;
+    return crc;
 }
