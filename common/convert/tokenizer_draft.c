@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "convert/json_file.h"
 #include "util/file.h"
 
 bool draft_read_file(const struct tokenizer_draft *draft, const char *name, bool is_text, struct text *out) {
@@ -17,19 +18,11 @@ bool draft_read_file(const struct tokenizer_draft *draft, const char *name, bool
     return ok;
 }
 
-bool draft_parse_json(const struct text *file, json_t **object) {
-    json_error_t error;
-    *object = json_loadb(file->data, file->size, JSON_ALLOW_NUL, &error);
-    if (!*object) return ggml_set_error(GGML_ERROR_INVALID, "line %d: %s", error.line, error.text);
-    return json_is_object(*object) || ggml_set_error(GGML_ERROR_INVALID, "expected a JSON object");
-}
-
 bool draft_read_json(const struct tokenizer_draft *draft, const char *name, json_t **object) {
-    struct text file = {0};
+    char *path = ggml_heap_printf("%s/%s", draft->folder, name);
     *object = NULL;
-    const bool ok = draft_read_file(draft, name, true, &file) &&
-                    (!file.data || draft_parse_json(&file, object) || ggml_prefix_error("%s/%s", draft->folder, name));
-    text_free(&file);
+    const bool ok = path && (access(path, F_OK) != 0 || (*object = json_read_object(draft->folder, name)) != NULL);
+    free(path);
     return ok;
 }
 

@@ -56,8 +56,7 @@ struct tokenizer_draft {
 /* Appends a file of the folder to `out`, or leaves `out->data` NULL if there is no such file. */
 bool draft_read_file(const struct tokenizer_draft *draft, const char *name, bool is_text, struct text *out);
 
-/* Set `*object`, which the caller releases even after a failure. A file that is not there gives NULL. */
-bool draft_parse_json(const struct text *file, json_t **object);
+/* Sets `*object`, which the caller releases. A file that is not there gives NULL. */
 bool draft_read_json(const struct tokenizer_draft *draft, const char *name, json_t **object);
 
 /* Calls `read` with each line that is not blank. A line ends in a line feed, or with the text. */

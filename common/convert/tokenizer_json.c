@@ -193,8 +193,8 @@ static bool read_tokenizer(struct tokenizer_draft *draft, const json_t *root) {
 }
 
 bool draft_from_json(struct tokenizer_draft *draft, const struct text *file) {
-    json_t *root;
-    const bool ok = draft_parse_json(file, &root) && read_tokenizer(draft, root);
+    json_t *root = json_parse_object(file->data, file->size);
+    const bool ok = root && read_tokenizer(draft, root);
     json_decref(root);
     return ok;
 }

@@ -80,6 +80,14 @@ static void the_configuration_adds_tokens_roles_and_templates(void **state) {
     llama_model_free(model);
 }
 
+static void a_config_may_hold_pythons_infinity(void **state) {
+    (void)state;
+    const char *config = "{\"time_step_limit\": [0.0, Infinity], \"bos_token_id\": 1}";
+    struct llama_model *model = load_files(0, FILES("tokenizer.json", "{" TWO_TOKENS "}", "config.json", config));
+    assert_int_equal(llama_vocab_bos(llama_model_get_vocab(model)), 1);
+    llama_model_free(model);
+}
+
 /* The ids are those of `tokenizers`; with scores rounded to floats the short token would come first. */
 static void the_last_bit_of_a_score_breaks_a_tie(void **state) {
     (void)state;
@@ -144,6 +152,7 @@ int main(void) {
         cmocka_unit_test(the_pre_tokenizer_is_named_by_how_it_cuts),
         cmocka_unit_test(a_word_list_saved_on_windows_reads_like_a_clean_one),
         cmocka_unit_test(the_configuration_adds_tokens_roles_and_templates),
+        cmocka_unit_test(a_config_may_hold_pythons_infinity),
         cmocka_unit_test(the_last_bit_of_a_score_breaks_a_tie),
         cmocka_unit_test(what_cannot_be_converted_is_named),
         cmocka_unit_test(a_damaged_sentencepiece_model_converts_or_is_refused),
