@@ -69,17 +69,20 @@ static bool compile_members(struct compiler *compiler, const struct conjunction 
     return !rules->failed;
 }
 
-/* Works backwards, with two rules for the members from here on: as the object's first, and after another. */
+/* Works backwards, with two forms of the members from here on: as the object's first, and after another. The first is
+ * one flat choice, since each level of a nested one would copy the options below it. */
 static rule join_members(struct rules *rules, const struct member *members, size_t count, rule other) {
     rule later = other ? rule_printf(rules, "(\",\" %s)*", other) : "\"\"";
-    rule first = other ? rule_printf(rules, "(%s %s)?", other, later) : "\"\"";
+    struct text starts = {0};
+    options_add_rule(rules, &starts, other ? rule_printf(rules, "(%s %s)?", other, later) : "\"\"");
     for (size_t i = count; i-- > 0;) {
         const struct member *member = &members[i];
         if (!member->rule) continue;
-        first = member->required ? rule_printf(rules, "%s %s", member->rule, later)
-                                 : rule_printf(rules, "%s %s | %s", member->rule, later, first);
+        if (member->required) text_free(&starts);
+        options_add(rules, &starts, "%s %s", member->rule, later);
         later = rule_printf(rules, "(\",\" %s)%s %s", member->rule, member->required ? "" : "?", later);
     }
+    const rule first = rule_of_options(rules, &starts);
     return rule_printf(rules, "\"{\" %s %s \"}\"", first, rule_of_space(rules));
 }
 
